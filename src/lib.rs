@@ -1,1 +1,5 @@
+//! Runs AI agents through a choice of thinking loops, durably.
+
+pub mod config;
+pub mod domain;
 pub mod store;

@@ -1,0 +1,105 @@
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
+
+use super::{
+    Agent, AgentRef, Attachment, Check, EarlierMessage, Fake, Limits, Object, ToolResult, is_default,
+};
+
+/// What a caller asks for. Only `task` is required.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RunRequest {
+    pub task: String,
+    /// Default: the agent's loop, else the service's.
+    #[serde(rename = "loop")]
+    pub loop_name: Option<String>,
+    /// Default: a general assistant.
+    pub agent: Option<AgentRef>,
+    /// Takes the place of the agent's model.
+    pub model: Option<String>,
+    /// The conversation before the task.
+    #[serde(default)]
+    pub messages: Vec<EarlierMessage>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    /// The loop's options; `GET /loops` has their schemas.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub options: Object,
+    #[serde(default)]
+    pub checks: Vec<Check>,
+    #[serde(default)]
+    pub limits: Limits,
+    /// Send the agent's text to the events route as it is written.
+    #[serde(default)]
+    pub stream: bool,
+    pub webhook: Option<Url>,
+    /// The caller's own; returned with the run and sent to its tools.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub metadata: Object,
+    pub fake: Option<Fake>,
+    /// Let a loop that samples, such as `best-of-n`, call tools with side effects.
+    #[serde(default)]
+    pub allow_side_effects: bool,
+}
+
+/// Everything that a run needs, validated and fixed at submission.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RunSpec {
+    pub task: String,
+    #[serde(rename = "loop")]
+    pub loop_name: String,
+    /// Its `model` is always set.
+    pub agent: Agent,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_agent: Option<Versioned>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<EarlierMessage>,
+    /// Stored beside the spec, so that reading a run does not load them.
+    #[serde(skip)]
+    pub attachments: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub options: Object,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stream: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhook: Option<Url>,
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub metadata: Object,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fake: Option<Fake>,
+    /// A tool's `mockOutput` stands in for it, and no side effect is sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rehearsal: bool,
+    /// Results from a past run, which stand in for the tools that gave them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recorded_tools: Vec<ToolResult>,
+}
+
+impl RunSpec {
+    pub fn model(&self) -> &str {
+        self.agent.model.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Versioned {
+    pub name: String,
+    pub version: i32,
+}
+
+/// One version of a scripted loop.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Script {
+    pub version: i32,
+    pub source: String,
+}
