@@ -32,7 +32,7 @@ impl Folder {
     pub async fn claim(data_dir: &Path) -> Result<Self> {
         let unusable = || {
             format!(
-                "cannot use the data folder {}; set AGENT_LOOPS_DATA_DIR to one you can write to",
+                "cannot use the data folder {}; set DATABASE_URL, or AGENT_LOOPS_DATA_DIR to a writable folder",
                 data_dir.display()
             )
         };
