@@ -2,5 +2,7 @@
 
 pub mod config;
 pub mod domain;
+pub mod outbound;
 pub mod providers;
 pub mod store;
+pub mod tools;
