@@ -1,6 +1,8 @@
 //! Runs AI agents through a choice of thinking loops, durably.
 
+pub mod compare;
 pub mod config;
+pub mod datasets;
 pub mod domain;
 pub mod outbound;
 pub mod providers;

@@ -12,6 +12,7 @@ mod model;
 mod run;
 pub mod schema;
 mod spec;
+mod task;
 mod tool;
 mod usage;
 
@@ -25,6 +26,7 @@ pub use message::*;
 pub use model::*;
 pub use run::*;
 pub use spec::*;
+pub use task::*;
 pub use tool::*;
 pub use usage::*;
 
