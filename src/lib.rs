@@ -1,5 +1,6 @@
 //! Runs AI agents through a choice of thinking loops, durably.
 
+pub mod checks;
 pub mod compare;
 pub mod config;
 pub mod datasets;
