@@ -8,9 +8,10 @@ use uuid::Uuid;
 use super::{Budget, Report};
 use crate::domain::{Cost, Object, Spend, Status, Versioned};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JobKind {
+    #[default]
     Comparison,
     Batch,
 }

@@ -74,7 +74,7 @@ pub struct ModelOutcome {
 }
 
 /// Dollars per token, for fitting a call into what is left of a budget.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     pub input: f64,
     pub output: f64,
