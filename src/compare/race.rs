@@ -7,7 +7,7 @@
 use super::statistics::ALPHA;
 
 /// The chance of a wrong verdict that is spent on dropping; the final test gets the rest.
-pub const DROP_ALPHA: f64 = 0.8 * ALPHA;
+pub const DROP_ALPHA: f64 = ALPHA / 2.0;
 
 /// The wealth is spread evenly over these shares to stake, since the best one depends on the gap.
 const STAKES: [f64; 3] = [0.25, 0.45, 0.65];
