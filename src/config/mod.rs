@@ -1,6 +1,7 @@
 //! Settings, read once at start.
 
 mod env;
+pub mod providers;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,123 +1,152 @@
-//! Calls to model providers.
+//! Calls to model providers: one request in no vendor's format goes in, and one priced reply comes out.
 
-use anyhow::Result;
-use serde_json::{Value, json};
+mod cache;
+mod call;
+mod endpoint;
+mod failure;
+mod family;
+mod gate;
+mod pacer;
+mod plan;
+mod prices;
+mod schema;
+pub mod wire;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use url::Url;
 
 use crate::config::Env;
-use crate::domain::{
-    ErrorCode, Finish, Invalid, Message, ModelOutcome, ModelReply, ModelRequest, Rates, RunError, Speaker,
-    ToolCall, Usage, json,
-};
+use crate::config::providers::{PriceOverride, ProvidersConfig};
+use crate::domain::{ErrorCode, Invalid, ModelOutcome, ModelRequest, Rates, RunError, json};
+use cache::Cache;
+use endpoint::{Clients, Endpoint};
+pub use failure::{Failure, Fault};
+use family::Family;
+use gate::Gate;
+use plan::Habits;
+use prices::Price;
+use schema::Schemas;
 
 /// Every configured provider.
 pub struct Providers {
-    client: reqwest::Client,
-    url: Option<String>,
-    key: String,
+    endpoints: IndexMap<String, Arc<Endpoint>>,
+    keyless: IndexMap<String, String>,
     default_model: Option<String>,
+    prices: HashMap<String, PriceOverride>,
+    models: Cache<Model>,
+    schemas: Schemas,
+}
+
+/// What is known of one model, worked out at its first use.
+struct Model {
+    /// `provider/model`.
+    id: String,
+    /// The provider's name for it.
+    name: String,
+    family: Family,
+    endpoint: Arc<Endpoint>,
+    url: Url,
+    stream_url: Url,
+    price: Price,
+    habits: Habits,
+    gate: Gate,
 }
 
 impl Providers {
     pub fn from_env(env: &Env) -> Result<Self> {
-        #[allow(deprecated)]
-        let _already_set = rustls::crypto::ring::default_provider().install_default();
-        let key = env.get("OPENAI_API_KEY");
-        let base = env.get("OPENAI_BASE_URL").or(key.map(|_| "https://api.openai.com/v1"));
+        let config = ProvidersConfig::load(env)?;
+        prices::load_table_in_background();
+        let mut clients = Clients::default();
+        let mut endpoints = IndexMap::new();
+        for settings in config.providers {
+            let name = settings.name.clone();
+            let endpoint =
+                Endpoint::new(settings, &mut clients).with_context(|| format!("provider `{name}`"))?;
+            endpoints.insert(name, Arc::new(endpoint));
+        }
         Ok(Self {
-            client: reqwest::Client::builder().build()?,
-            url: base.map(|base| format!("{}/chat/completions", base.trim_end_matches('/'))),
-            key: key.unwrap_or_default().to_owned(),
-            default_model: env.get("AGENT_LOOPS_MODEL").or(key.map(|_| "openai/gpt-5-mini")).map(Into::into),
+            endpoints,
+            keyless: config.keyless,
+            default_model: config.default_model,
+            prices: config.prices,
+            models: Cache::new(4096),
+            schemas: Schemas::default(),
         })
     }
 
+    /// `AGENT_LOOPS_MODEL`, or else a model of the first provider whose key is set.
     pub fn default_model(&self) -> Option<&str> {
         self.default_model.as_deref()
     }
 
+    /// Whether `model` is well-formed and its provider configured. The error's path is empty.
     pub fn check_model(&self, model: &str) -> Result<(), Invalid> {
-        if model.starts_with("openai/") && self.url.is_some() {
-            return Ok(());
-        }
-        let detail = format!("`{model}` has no provider. Set OPENAI_API_KEY or OPENAI_BASE_URL.");
-        Err(Invalid::field("", detail).with_code("provider_not_configured"))
+        self.locate(model).map(drop)
     }
 
-    pub fn rates(&self, _model: &str) -> Option<Rates> {
-        None
+    /// `None` when the model has no price.
+    pub fn rates(&self, model: &str) -> Option<Rates> {
+        self.model(model).ok()?.price.rates()
     }
 
+    /// Calls one model, with retries and throttling. Dropping the future abandons the call.
     pub async fn call(&self, model: &str, request: ModelRequest<'_>) -> ModelOutcome {
-        let (reply, usage) = match self.send(model, request).await {
-            Ok(body) => (Ok(reply(&body["choices"][0])), usage(&body["usage"])),
-            Err(error) => (Err(RunError::new(ErrorCode::ProviderUnavailable, error.to_string())), None),
+        let model = match self.model(model) {
+            Ok(model) => model,
+            // Another replica, with other settings, accepted the run.
+            Err(invalid) => {
+                let reply = Err(RunError::new(ErrorCode::ProviderAuth, invalid.detail));
+                return ModelOutcome { reply, usage: None, cost: None, retries: 0, throttled_ms: 0.0 };
+            }
         };
-        ModelOutcome { reply, usage, cost: None, retries: 0, throttled_ms: 0.0 }
+        let protocol = model.endpoint.settings.protocol;
+        let schema = request.schema.map(|schema| self.schemas.fit(schema, protocol));
+        call::call(&model, &request, schema.as_deref()).await
     }
 
-    async fn send(&self, model: &str, request: ModelRequest<'_>) -> reqwest::Result<Value> {
-        let messages: Vec<Value> = request.messages.iter().map(|turn| message(turn)).collect();
-        let mut body = json!({"model": model.strip_prefix("openai/"), "messages": messages});
-        if let Some(schema) = request.schema {
-            body["response_format"] =
-                json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+    fn model(&self, id: &str) -> Result<Arc<Model>, Invalid> {
+        if let Some(model) = self.models.get(id) {
+            return Ok(model);
         }
-        if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                json!({"type": "function", "function":
-                    {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
-            });
-            body["tools"] = tools.collect();
-            body["tool_choice"] = if request.forbid_tools { "none" } else { "auto" }.into();
-        }
-        if let Some(temperature) = request.temperature {
-            body["temperature"] = temperature.into();
-        }
-        if let Some(tokens) = request.max_tokens {
-            body["max_tokens"] = tokens.into();
-        }
-        let post = self.client.post(self.url.as_deref().unwrap_or_default()).bearer_auth(&self.key);
-        post.json(&body).send().await?.error_for_status()?.json().await
+        let (endpoint, name) = self.locate(id)?;
+        let settings = &endpoint.settings;
+        let model = Model {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            family: Family::of(name),
+            url: wire::url(settings.protocol, &settings.base_url, name, false),
+            stream_url: wire::url(settings.protocol, &settings.base_url, name, true),
+            price: Price::of(settings, name, &self.prices),
+            endpoint: endpoint.clone(),
+            habits: Habits::default(),
+            gate: Gate::default(),
+        };
+        Ok(self.models.keep(id.to_owned(), model))
     }
-}
 
-fn message(turn: &Message) -> Value {
-    let mut message = json!({"role": turn.role, "content": turn.content});
-    if let Some(call) = &turn.answers {
-        message["tool_call_id"] = call.id.as_str().into();
+    fn locate<'a>(&self, id: &'a str) -> Result<(&Arc<Endpoint>, &'a str), Invalid> {
+        let is_plain = id.len() <= 256 && id.bytes().all(|byte| byte.is_ascii_graphic());
+        let parts = id.split_once('/').filter(|(provider, name)| !provider.is_empty() && !name.is_empty());
+        let Some((provider, name)) = parts.filter(|_| is_plain) else {
+            let shown = json::shorten(id, 80);
+            let detail =
+                format!("`{shown}` is not a model. Write `provider/model`, such as `openai/gpt-5-mini`.");
+            return Err(Invalid::field("", detail).with_code("invalid_model"));
+        };
+        if let Some(endpoint) = self.endpoints.get(provider) {
+            return Ok((endpoint, name));
+        }
+        if let Some(variable) = self.keyless.get(provider) {
+            let detail = format!("The provider `{provider}` has no key. Set {variable} for the service.");
+            return Err(Invalid::field("", detail).with_code("provider_not_configured"));
+        }
+        let known = self.endpoints.keys().chain(self.keyless.keys()).map(String::as_str);
+        let mut unknown = Invalid::unknown_name("unknown_provider", "", "provider", provider, known);
+        unknown.detail += " Add others in agent-loops.toml.";
+        Err(unknown)
     }
-    if !turn.tool_calls.is_empty() {
-        let calls = turn.tool_calls.iter().map(|call| {
-            json!({"id": call.id, "type": "function",
-                "function": {"name": call.name, "arguments": json::to_string(&call.arguments)}})
-        });
-        message["tool_calls"] = calls.collect();
-    }
-    message
-}
-
-fn reply(choice: &Value) -> ModelReply {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let mut message = Message::new(Speaker::Assistant, text(&choice["message"]["content"]));
-    for call in choice["message"]["tool_calls"].as_array().into_iter().flatten() {
-        let raw = text(&call["function"]["arguments"]);
-        let arguments = serde_json::from_str(&raw).unwrap_or(Value::String(raw));
-        message.tool_calls.push(ToolCall {
-            id: text(&call["id"]),
-            name: text(&call["function"]["name"]),
-            arguments,
-        });
-    }
-    let finish = match choice["finish_reason"].as_str() {
-        Some("length") => Finish::Truncated,
-        Some("content_filter") => Finish::Refused,
-        _ => Finish::Complete,
-    };
-    ModelReply { message, finish }
-}
-
-fn usage(usage: &Value) -> Option<Usage> {
-    let (input_tokens, output_tokens) =
-        (usage["prompt_tokens"].as_u64()?, usage["completion_tokens"].as_u64()?);
-    Some(Usage { input_tokens, output_tokens, ..Usage::default() })
 }
