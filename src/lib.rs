@@ -5,6 +5,8 @@ pub mod compare;
 pub mod config;
 pub mod datasets;
 pub mod domain;
+pub mod engine;
+pub mod loops;
 pub mod outbound;
 pub mod providers;
 pub mod store;

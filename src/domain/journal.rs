@@ -11,7 +11,7 @@ use super::{
 };
 
 /// Where in a loop something happened: a position, then for each parallel branch taken, the
-/// branch and the position within it.
+/// branch and the position within it. A step has the key of the next call and one more number.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(pub Vec<u32>);
 
@@ -49,7 +49,7 @@ pub struct Entry {
 #[serde(rename_all = "snake_case")]
 pub enum Record {
     Step(Step),
-    Model(Box<ModelRecord>),
+    Model(Arc<ModelRecord>),
     /// A side effect is about to be sent, or the caller is being asked about a call.
     ToolIntent(Box<ToolIntent>),
     Tool(Box<ToolRecord>),
@@ -61,7 +61,7 @@ pub enum Record {
     Status(Status),
     /// The caller took a failed run up again.
     Retried {
-        /// The failures that are to be tried anew.
+        /// The failures that are to be tried anew, and the steps that followed from them.
         void: Vec<Key>,
         limits: Limits,
     },
@@ -95,6 +95,23 @@ pub struct ModelRecord {
 }
 
 impl ModelRecord {
+    /// The record of a call that has not been made yet.
+    pub fn new(role: Role, model: &str) -> Self {
+        Self {
+            role,
+            model: model.to_owned(),
+            sent: None,
+            reply: None,
+            finish: None,
+            error: None,
+            usage: None,
+            cost: None,
+            latency_ms: 0.0,
+            throttled_ms: 0.0,
+            retries: 0,
+        }
+    }
+
     pub fn spend(&self) -> Spend {
         // A call that got no reply and reported no usage has no bill that could be unknown.
         let is_billed = self.reply.is_some() || self.usage.is_some();
@@ -175,15 +192,17 @@ impl Outcome {
     }
 }
 
-/// The steps in a journal. A step that a retry wrote again appears as it was last written.
+/// The steps in a journal, without those that a retry made void.
 pub fn steps_of(journal: impl IntoIterator<Item = Entry>) -> Vec<Step> {
-    let mut steps = indexmap::IndexMap::new();
+    let mut steps = Vec::new();
     for entry in journal {
-        if let Record::Step(step) = entry.record {
-            steps.insert(entry.key, step);
+        match entry.record {
+            Record::Step(step) => steps.push((entry.key, step)),
+            Record::Retried { void, .. } => steps.retain(|(key, _)| !void.contains(key)),
+            _ => {}
         }
     }
-    steps.into_values().collect()
+    steps.into_iter().map(|(_, step)| step).collect()
 }
 
 /// A webhook event, committed with the change that it reports.

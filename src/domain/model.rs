@@ -73,6 +73,12 @@ pub struct ModelOutcome {
     pub throttled_ms: f64,
 }
 
+impl ModelOutcome {
+    pub fn failed(error: RunError) -> Self {
+        Self { reply: Err(error), usage: None, cost: None, retries: 0, throttled_ms: 0.0 }
+    }
+}
+
 /// Dollars per token, for fitting a call into what is left of a budget.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Rates {

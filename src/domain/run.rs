@@ -109,6 +109,13 @@ pub struct Outcome {
     pub error: Option<RunError>,
 }
 
+impl Outcome {
+    pub fn fail(&mut self, error: RunError) {
+        self.stop_reason = Some(error.code.to_string());
+        self.error = Some(error);
+    }
+}
+
 /// A run without its steps, as lists show it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

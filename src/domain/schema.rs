@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Object;
+use super::{Invalid, Object};
 
 /// A compiled JSON Schema.
 #[derive(Debug)]
@@ -32,6 +32,14 @@ impl Schema {
         }
         let faults: Vec<String> = self.validator.iter_errors(value).take(5).map(|e| describe(&e)).collect();
         Err(faults.join("; "))
+    }
+
+    /// Refuses a caller's value, naming the first field at fault.
+    pub fn check_field(&self, value: &Value) -> Result<(), Invalid> {
+        self.validator.validate(value).map_err(|error| {
+            let path = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+            Invalid::field(path, format!("{}.", super::json::shorten(&error.to_string(), 300)))
+        })
     }
 
     /// Reads a model's reply, which may be wrapped in a Markdown fence.

@@ -77,9 +77,12 @@ pub struct RunSpec {
     pub metadata: Object,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fake: Option<Fake>,
-    /// A tool's `mockOutput` stands in for it, and no side effect is sent.
+    /// The run is one try among several: a tool's `mockOutput` stands in for it, and no side
+    /// effect is sent unless `allow_side_effects`.
     #[serde(skip_serializing_if = "is_default")]
     pub rehearsal: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_side_effects: bool,
     /// Results from a past run, which stand in for the tools that gave them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recorded_tools: Vec<ToolResult>,

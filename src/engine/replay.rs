@@ -1,0 +1,56 @@
+//! Questions asked of a run's journal from outside its execution.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::domain::{Entry, Key, Pending, Record, RunError};
+
+/// What a retry makes void: the failures that the run did not get past, and the steps that
+/// followed from them. A failure that the loop worked around stands, or replay would take
+/// another path than the calls recorded after it.
+pub fn keys_to_retry(journal: &[Entry], final_error: Option<&RunError>) -> Vec<Key> {
+    let mut standing: Vec<&Entry> = Vec::new();
+    for entry in journal {
+        match &entry.record {
+            Record::Retried { void, .. } => standing.retain(|earlier| !void.contains(&earlier.key)),
+            _ => standing.push(entry),
+        }
+    }
+    let is_progress = |entry: &&&Entry| match &entry.record {
+        Record::Model(_) | Record::Value(_) => failure(entry).is_none(),
+        record => matches!(record, Record::Tool(_) | Record::ToolIntent(_)),
+    };
+    let progress: Vec<&Key> = standing.iter().filter(is_progress).map(|entry| &entry.key).collect();
+    let was_passed = |key: &Key| progress.iter().any(|later| later.follows(key));
+
+    let failures = standing.iter().filter(|entry| failure(entry).is_some());
+    let fatal = failures.clone().rfind(|entry| failure(entry) == final_error).map(|entry| &entry.key);
+    let void: HashSet<&Key> =
+        failures.map(|entry| &entry.key).filter(|key| !was_passed(key) || Some(*key) == fatal).collect();
+
+    let is_void = |entry: &&&Entry| match entry.record {
+        Record::Step(_) | Record::Notice(_) => void.iter().any(|failed| entry.key.follows(failed)),
+        _ => void.contains(&entry.key),
+    };
+    standing.iter().filter(is_void).map(|entry| entry.key.clone()).collect()
+}
+
+fn failure(entry: &Entry) -> Option<&RunError> {
+    match &entry.record {
+        Record::Model(call) => call.error.as_ref(),
+        Record::Value(value) => value.as_ref().err(),
+        _ => None,
+    }
+}
+
+/// What the caller has been asked and the run has not yet acted on, in call order.
+pub fn open_questions(journal: &[Entry]) -> Vec<&Pending> {
+    let mut open = BTreeMap::new();
+    for entry in journal {
+        match &entry.record {
+            Record::ToolIntent(intent) => open.insert(&entry.key, intent.asked.as_ref()),
+            Record::Tool(_) => open.remove(&entry.key),
+            _ => None,
+        };
+    }
+    open.into_values().flatten().collect()
+}
