@@ -105,6 +105,8 @@ impl Endpoint {
         let chunks = futures_util::stream::try_unfold(&mut response, |response| async move {
             Ok(self.next_chunk(response, deadline).await?.map(|chunk| (chunk, response)))
         });
+        // Boxed, or the compiler cannot prove that a loop which awaits this is `Send`.
+        let chunks = futures_util::StreamExt::boxed(chunks);
         let decoded = wire::decode(self.settings.protocol, status, &headers, chunks, on_delta).await;
         if decoded.reply.is_ok() {
             // A stream's last event comes just before its end, and only an ended reply frees the connection.
