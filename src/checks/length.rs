@@ -24,39 +24,50 @@ pub fn count_words(text: &str) -> usize {
 }
 
 pub(super) fn min_words(check: &Check) -> Result<Rule, String> {
-    at_least(check, "words", count_words)
+    Ok(Bound { size: size(check)?, is_minimum: true, count: count_words }.rule("words"))
 }
 
 pub(super) fn max_words(check: &Check) -> Result<Rule, String> {
-    at_most(check, "words", count_words)
+    Ok(Bound { size: size(check)?, is_minimum: false, count: count_words }.rule("words"))
 }
 
 pub(super) fn min_chars(check: &Check) -> Result<Rule, String> {
-    at_least(check, "characters", count_chars)
+    Ok(Bound { size: size(check)?, is_minimum: true, count: count_chars }.rule("characters"))
 }
 
 pub(super) fn max_chars(check: &Check) -> Result<Rule, String> {
-    at_most(check, "characters", count_chars)
+    Ok(Bound { size: size(check)?, is_minimum: false, count: count_chars }.rule("characters"))
 }
 
-fn at_least(check: &Check, unit: &'static str, count: fn(&str) -> usize) -> Result<Rule, String> {
-    let minimum = bound(check)?;
-    Ok(Rule::new(format!("Write at least {minimum} {unit}."), move |answer| {
-        let found = count(answer);
-        (found >= minimum, format!("{found} {unit}; the minimum is {minimum}"))
-    }))
+#[derive(Clone, Copy)]
+pub(super) struct Bound {
+    size: usize,
+    is_minimum: bool,
+    count: fn(&str) -> usize,
 }
 
-fn at_most(check: &Check, unit: &'static str, count: fn(&str) -> usize) -> Result<Rule, String> {
-    let limit = bound(check)?;
-    Ok(Rule::new(format!("Write at most {limit} {unit}."), move |answer| {
-        let found = count(answer);
-        (found <= limit, format!("{found} {unit}; the limit is {limit}"))
-    }))
+impl Bound {
+    /// By what part of the bound the answer misses it.
+    pub fn gap(self, answer: &str) -> f64 {
+        self.miss((self.count)(answer)) as f64 / self.size.max(1) as f64
+    }
+
+    fn miss(self, found: usize) -> usize {
+        if self.is_minimum { self.size.saturating_sub(found) } else { found.saturating_sub(self.size) }
+    }
+
+    fn rule(self, unit: &'static str) -> Rule {
+        let (side, name) = if self.is_minimum { ("least", "minimum") } else { ("most", "limit") };
+        let rule = Rule::new(format!("Write at {side} {} {unit}.", self.size), move |answer| {
+            let found = (self.count)(answer);
+            (self.miss(found) == 0, format!("{found} {unit}; the {name} is {}", self.size))
+        });
+        Rule { length: Some(self), ..rule }
+    }
 }
 
 /// Forms and spreadsheets send numbers as text.
-fn bound(check: &Check) -> Result<usize, String> {
+fn size(check: &Check) -> Result<usize, String> {
     let number = check.value.as_f64().or_else(|| check.value.as_str()?.trim().parse().ok());
     let whole = number.filter(|number| *number >= 0.0 && number.fract() == 0.0);
     whole.map(|number| number as usize).ok_or_else(|| "must be a whole number, such as 280".to_owned())

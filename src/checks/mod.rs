@@ -50,6 +50,7 @@ struct Rule {
     /// What a writer is told before it writes.
     instruction: Option<String>,
     test: Test,
+    length: Option<length::Bound>,
 }
 
 enum Test {
@@ -59,7 +60,7 @@ enum Test {
 
 impl Rule {
     fn new(instruction: impl Into<String>, test: impl Fn(&str) -> Finding + Send + Sync + 'static) -> Self {
-        Self { instruction: Some(instruction.into()), test: Test::Local(Box::new(test)) }
+        Self { instruction: Some(instruction.into()), test: Test::Local(Box::new(test)), length: None }
     }
 }
 
@@ -149,6 +150,11 @@ impl Checks {
             });
         }
         try_join_all(tests).await
+    }
+
+    /// How far the answer is from the lengths allowed; 0 when it is within them.
+    pub fn length_gap(&self, answer: &str) -> f64 {
+        self.0.iter().filter_map(|check| check.rule.length).map(|bound| bound.gap(answer.trim())).sum()
     }
 
     /// The checks as instructions to a writer. None gives away an expected answer.

@@ -14,7 +14,11 @@ pub(super) fn url(check: &Check) -> Result<Rule, String> {
     let url = check.value.as_str().and_then(|url| Url::parse(url).ok());
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or("must be an http(s) URL")?;
     let tool = Tool { name: "check".to_owned(), url: Some(url), read_only: true, ..Tool::default() };
-    Ok(Rule { instruction: check.message.clone(), test: Test::Remote(Box::new(Validator(tool))) })
+    Ok(Rule {
+        instruction: check.message.clone(),
+        test: Test::Remote(Box::new(Validator(tool))),
+        length: None,
+    })
 }
 
 impl Validator {

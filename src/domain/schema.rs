@@ -21,6 +21,11 @@ impl Schema {
         Ok(Self { source, validator })
     }
 
+    /// Shows models `source`, which may ask for more than a reply must have.
+    pub fn presented_as(self, source: Value) -> Self {
+        Self { source, ..self }
+    }
+
     pub fn source(&self) -> &Value {
         &self.source
     }

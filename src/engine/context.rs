@@ -188,6 +188,11 @@ impl Context {
         self.tool_results.extend(results);
     }
 
+    /// Skips from now on the models that `branch` found to be down.
+    pub fn learn_from(&mut self, branch: &Context) {
+        self.failed_models = self.failed_models.max(branch.failed_models);
+    }
+
     /// Hold this while awaiting work on another thread, or the run may be parked meanwhile.
     pub fn busy(&self) -> Busy {
         self.run.busy()

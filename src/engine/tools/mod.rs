@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 
 use super::model_call::{Offer, Turn};
 use super::{Context, Prompt, Reply};
-use crate::domain::{Message, RunError, Step, ToolCall, ToolResult, ToolStatus, json};
+use crate::domain::{Message, RunError, Step, Tool, ToolCall, ToolResult, ToolStatus, json};
 pub(super) use ledger::Ledger;
 pub(super) use toolbox::Toolbox;
 
@@ -28,6 +28,11 @@ impl Context {
             return self.ask(prompt).await;
         }
         Box::pin(self.act_with_tools(prompt)).await
+    }
+
+    /// The agent's tools, those of its MCP servers included.
+    pub async fn tools(&self) -> Result<&[Tool], RunError> {
+        Ok(self.run.toolbox().await?.tools())
     }
 
     async fn act_with_tools(&mut self, mut prompt: Prompt) -> Result<Reply, RunError> {
