@@ -31,6 +31,8 @@ pub struct ModelRequest<'a> {
     /// Left out for models that reject it.
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
+    /// Without `max_tokens`, the most that the run can afford. It may be more than the model can write.
+    pub affordable_tokens: Option<u32>,
     pub reasoning_effort: Option<&'a str>,
     /// When set, the reply is streamed and its progress reported here.
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,

@@ -1,10 +1,13 @@
 //! Keeps model calls within a run's limits.
 
-use crate::domain::{ErrorCode, Limits, Rates, RunError, Spend};
+use crate::domain::{Attachment, ErrorCode, Limits, Rates, RunError, Spend, Tool, Usage, json};
 
-/// Below this much room a reply is capped to fit. Above it, a cap could pass the model's own
-/// maximum and get the request rejected.
+/// What is set aside for a reply that has no limit of its own. Every model takes a cap this low.
 const CAP_BELOW_TOKENS: u32 = 8192;
+/// With more room than this, the model's own maximum is the cap.
+const LONGEST_REPLY: u32 = 131_072;
+/// A full-size image, or a page of a PDF.
+const ATTACHMENT_TOKENS: u64 = 1600;
 /// Some providers reject a smaller cap.
 const SMALLEST_CAP: u32 = 16;
 
@@ -18,9 +21,28 @@ pub struct Reservation {
 
 pub struct Allowance {
     pub max_tokens: Option<u32>,
-    /// Set when `max_tokens` is what a limit leaves: the error for a reply that it cuts off.
-    pub capped_by: Option<RunError>,
+    pub affordable_tokens: Option<u32>,
+    /// Set when either of the two is what a limit leaves.
+    capped_by: Option<RunError>,
     pub reserved: Reservation,
+}
+
+impl Allowance {
+    /// The error for a cut-off reply with this usage, if a limit is what cut it off.
+    pub fn limit_behind(&self, usage: Option<Usage>) -> Option<RunError> {
+        let written = usage.map_or(u64::MAX, |usage| usage.output_tokens);
+        self.capped_by.clone().filter(|_| written >= self.affordable_tokens.unwrap_or(0).into())
+    }
+
+    fn is_squeezed(&self) -> bool {
+        self.capped_by.is_some() && self.affordable_tokens.is_none()
+    }
+}
+
+/// Roughly, the input tokens that a call has beyond its messages.
+pub fn tokens_beside_messages(tools: &[Tool], attachments: &[Attachment]) -> u64 {
+    let bytes = tools.iter().map(|tool| tool.description.len() + json::to_string(&tool.parameters).len());
+    bytes.sum::<usize>() as u64 / 4 + attachments.len() as u64 * ATTACHMENT_TOKENS
 }
 
 pub struct Budget {
@@ -42,7 +64,7 @@ impl Budget {
         rates: Option<Rates>,
     ) -> Option<Result<Allowance, RunError>> {
         let allowance = self.fit(spent, input_tokens as f64, wanted, rates);
-        let is_squeezed = allowance.as_ref().map_or(true, |allowance| allowance.capped_by.is_some());
+        let is_squeezed = allowance.as_ref().map_or(true, Allowance::is_squeezed);
         if is_squeezed && self.in_flight.calls > 0 {
             return None;
         }
@@ -92,10 +114,11 @@ impl Budget {
             tokens: input + output,
             dollars: input * rates.input + output * rates.output,
         };
-        Ok(match room < expected {
-            true => Allowance { max_tokens: Some(room), capped_by: Some(tightest()), reserved },
-            false => Allowance { max_tokens: wanted, capped_by: None, reserved },
-        })
+        let is_tight = room < expected;
+        let max_tokens = if is_tight { Some(room) } else { wanted };
+        let affordable_tokens = (max_tokens.is_none() && room < LONGEST_REPLY).then_some(room);
+        let capped_by = (is_tight || affordable_tokens.is_some()).then(tightest);
+        Ok(Allowance { max_tokens, affordable_tokens, capped_by, reserved })
     }
 
     pub fn timed_out(&self) -> RunError {

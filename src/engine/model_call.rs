@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::budget::tokens_beside_messages;
 use super::execution::{Execution, milliseconds_since};
 use super::{Context, Prompt, Reply, fake};
 use crate::domain::{
@@ -149,7 +150,8 @@ impl Execution {
         let agent = Some(&spec.agent).filter(|_| prompt.role == Role::Agent);
         let wanted = prompt.max_tokens.or(agent.and_then(|agent| agent.max_tokens));
         let rates = if spec.fake.is_some() { None } else { providers.rates(model) };
-        let input_tokens = fake::estimate_tokens(&prompt.messages);
+        let input_tokens =
+            fake::estimate_tokens(&prompt.messages) + tokens_beside_messages(offer.tools, &spec.attachments);
         let admitted = self.until(|state| match Instant::now() < self.deadline {
             true => state.budget.admit(&state.outcome.spend, input_tokens, wanted, rates),
             false => Some(Err(state.budget.timed_out())),
@@ -173,6 +175,7 @@ impl Execution {
             schema: prompt.schema.as_ref().map(|schema| schema.source()),
             temperature: prompt.temperature.or(agent.and_then(|agent| agent.temperature)),
             max_tokens: allowance.max_tokens,
+            affordable_tokens: allowance.affordable_tokens,
             reasoning_effort: agent.and_then(|agent| agent.reasoning_effort.as_deref()),
             on_delta: if spec.stream && agent.is_some() { Some(&on_delta) } else { None },
         };
@@ -186,7 +189,7 @@ impl Execution {
         match outcome.reply {
             Ok(reply) => {
                 let may_truncate = agent.is_some_and(|agent| agent.allow_truncated);
-                match judge(&reply, prompt, offer, may_truncate, allowance.capped_by) {
+                match judge(&reply, prompt, offer, may_truncate, allowance.limit_behind(outcome.usage)) {
                     Ok(parsed) => data = parsed,
                     Err(error) => record.error = Some(error),
                 }

@@ -129,7 +129,7 @@ impl Tries {
         let goes_on = match failure.fault {
             Fault::NoSocket => return Some(wait_for_socket()),
             Fault::NoAddress if model.gate.is_busy() => return Some(wait_for_socket()),
-            Fault::Rejected if plan.give_way(&failure.message) => {
+            Fault::Rejected | Fault::ContextLength if plan.give_way(failure) => {
                 pause.length = Duration::ZERO;
                 true
             }

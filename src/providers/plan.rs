@@ -1,12 +1,12 @@
 //! Decides what to send to a model, and what to change when the model turns a parameter down.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use super::Model;
 use super::family::Family;
 use super::schema::Fitted;
-use super::wire::{Format, Outgoing};
+use super::wire::{ANTHROPIC_MAX_TOKENS, Format, Outgoing};
+use super::{Failure, Fault, Model};
 use crate::config::providers::{Protocol, StructuredOutput};
 use crate::domain::{Finish, ModelReply, ModelRequest, Speaker};
 
@@ -20,6 +20,8 @@ pub struct Habits {
     rejects_stream_options: AtomicBool,
     wants_completion_tokens: AtomicBool,
     ignores_schemas: AtomicBool,
+    /// A cap that was refused as more than the model can write; 0 when none was.
+    excessive_cap: AtomicU32,
 }
 
 /// The choices for one call.
@@ -28,6 +30,7 @@ pub struct Plan<'a> {
     request: &'a ModelRequest<'a>,
     schema: Option<&'a Fitted>,
     output: StructuredOutput,
+    affordable_tokens: Option<u32>,
     temperature: bool,
     reasoning_effort: bool,
     stream_options: bool,
@@ -37,12 +40,18 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(model: &'a Model, request: &'a ModelRequest<'a>, schema: Option<&'a Fitted>) -> Self {
         let Model { family, habits, .. } = model;
+        let needless_from = match (model.endpoint.settings.protocol, habits.excessive_cap.load(Relaxed)) {
+            (Protocol::Anthropic, _) => ANTHROPIC_MAX_TOKENS,
+            (_, 0) => u32::MAX,
+            (_, cap) => cap,
+        };
         Self {
             model,
             request,
             schema,
             output: schema
                 .map_or(StructuredOutput::Prompt, |schema| structured_output(model, request, schema)),
+            affordable_tokens: request.affordable_tokens.filter(|tokens| *tokens < needless_from),
             temperature: request.temperature.is_some()
                 && family.takes_temperature(request.reasoning_effort)
                 && !habits.rejects_temperature.load(Relaxed),
@@ -87,7 +96,7 @@ impl<'a> Plan<'a> {
             forbid_tools: request.forbid_tools && !request.tools.is_empty(),
             format,
             temperature: request.temperature.filter(|_| self.temperature),
-            max_tokens: request.max_tokens,
+            max_tokens: request.max_tokens.or(self.affordable_tokens),
             reasoning_effort: request.reasoning_effort.filter(|_| self.reasoning_effort),
             stream: self.is_streamed(),
             stream_options: self.stream_options,
@@ -95,20 +104,29 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Gives up what `complaint` objects to, if the call can do without it. A rejected request costs nothing.
-    pub fn give_way(&mut self, complaint: &str) -> bool {
-        let complaint = complaint.to_lowercase();
+    /// Gives up what the provider objects to, if the call can do without it. A rejected request costs nothing.
+    pub fn give_way(&mut self, failure: &Failure) -> bool {
+        let complaint = failure.message.to_lowercase();
         let says = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
         let unsupported =
             says(&["support", "deprecated", "not permitted", "not allowed", "unknown", "unrecognized"]);
         let habits = &self.model.habits;
-        if self.temperature && unsupported && says(&["temperature"]) {
+        if failure.fault == Fault::ContextLength {
+            // Some servers count the cap as part of the prompt.
+            return self.affordable_tokens.take().is_some();
+        } else if self.temperature && unsupported && says(&["temperature"]) {
             self.temperature = false;
             // Some models reject it only while they reason.
             habits.rejects_temperature.fetch_or(!self.reasoning_effort, Relaxed);
-        } else if !self.completion_tokens && unsupported && says(&["max_completion_tokens"]) {
+        } else if !self.completion_tokens
+            && unsupported
+            && says(&["max_completion_tokens"])
+            && !says(&["too large"])
+        {
             self.completion_tokens = true;
             habits.wants_completion_tokens.store(true, Relaxed);
+        } else if let Some(cap) = self.affordable_tokens.take_if(|_| says(&["tokens"])) {
+            habits.excessive_cap.store(cap, Relaxed);
         } else if self.stream_options && self.is_streamed() && says(&["stream_options"]) {
             self.stream_options = false;
             habits.rejects_stream_options.store(true, Relaxed);

@@ -27,6 +27,7 @@ use url::Url;
 
 use super::Failure;
 use crate::config::providers::Protocol;
+pub(super) use anthropic::request::DEFAULT_MAX_TOKENS as ANTHROPIC_MAX_TOKENS;
 pub use incoming::{Decoded, OnDelta};
 pub(super) use outgoing::{Format, Outgoing};
 

@@ -1,7 +1,7 @@
 //! An Anthropic Messages request.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -12,7 +12,7 @@ use crate::providers::family::Family;
 use crate::providers::wire::outgoing::{self, Format, Outgoing};
 
 /// The API requires a limit, which covers thinking too.
-const DEFAULT_MAX_TOKENS: u32 = 16_384;
+pub const DEFAULT_MAX_TOKENS: u32 = 16_384;
 const LEAST_THINKING: u32 = 1024;
 
 #[derive(Serialize)]
@@ -130,18 +130,15 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
         Some(Format::Schema(fitted)) => Some(JsonSchema { schema: &fitted.schema }),
         Some(Format::JsonObject) | None => None,
     };
-    let tools = call.tools.iter().map(|tool| Tool {
-        name: &tool.name,
-        description: &tool.description,
-        input_schema: outgoing::parameters(tool),
-    });
+    let tools = tools(call);
+    let may_call = !call.tools.is_empty() && !call.forbid_tools;
     Body {
         model: call.model,
         max_tokens,
         system: has_text(&call.system).then_some([System { text: &call.system, cache_control: CACHED }]),
         messages: messages(call),
-        tools: tools.collect(),
-        tool_choice: call.forbid_tools.then_some(Kind { r#type: "none" }),
+        tool_choice: (!tools.is_empty() && !may_call).then_some(Kind { r#type: "none" }),
+        tools,
         output_config: (format.is_some() || effort.is_some()).then_some(OutputConfig { format, effort }),
         thinking,
         // Its scale ends at 1, where the others' end at 2.
@@ -151,12 +148,34 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
     }
 }
 
+fn tools<'a>(call: &Outgoing<'a>) -> Vec<Tool<'a>> {
+    if call.tools.is_empty() {
+        // A conversation that holds tool calls is refused unless it lists tools.
+        let called = call.turns.iter().flat_map(|turn| &turn.tool_calls).map(|call| call.name.as_str());
+        let stand_in =
+            |name| Tool { name, description: "", input_schema: Cow::Owned(json!({"type": "object"})) };
+        return called.collect::<BTreeSet<_>>().into_iter().map(stand_in).collect();
+    }
+    let tools = call.tools.iter().map(|tool| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: outgoing::parameters(tool),
+    });
+    tools.collect()
+}
+
 fn messages<'a>(call: &Outgoing<'a>) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     let mut ids = CallIds::default();
+    // Thinking is bound to the tools that it was written with.
+    let tools_are_gone = call.tools.is_empty() && call.turns.iter().any(|turn| !turn.tool_calls.is_empty());
     for turn in call.turns {
         let role = if turn.role == Speaker::Assistant { "assistant" } else { "user" };
-        outgoing::append(&mut turns, role, blocks(turn, call, &mut ids));
+        let blocks = match call.native(turn).and_then(Value::as_array).filter(|_| !tools_are_gone) {
+            Some(native) => native.iter().map(Block::Native).collect(),
+            None => blocks(turn, call, &mut ids),
+        };
+        outgoing::append(&mut turns, role, blocks);
     }
     turns.into_iter().map(|(role, content)| Turn { role, content }).collect()
 }
@@ -165,9 +184,6 @@ fn blocks<'a>(turn: &'a Message, call: &Outgoing<'a>, ids: &mut CallIds<'a>) -> 
     if let Some(answered) = &turn.answers {
         let tool_use_id = ids.latest(&answered.id);
         return vec![Block::ToolResult { tool_use_id, content: &turn.content, is_error: answered.is_error }];
-    }
-    if let Some(native) = call.native(turn).and_then(Value::as_array) {
-        return native.iter().map(Block::Native).collect();
     }
     let text = has_text(&turn.content).then_some(Block::Text { text: &turn.content });
     let tool_uses = turn.tool_calls.iter().map(|tool_call| Block::ToolUse {
