@@ -1,5 +1,7 @@
 //! Runs AI agents through a choice of thinking loops, durably.
 
+pub mod api;
+pub mod app;
 pub mod checks;
 pub mod compare;
 pub mod config;
@@ -9,5 +11,7 @@ pub mod engine;
 pub mod loops;
 pub mod outbound;
 pub mod providers;
+pub mod service;
 pub mod store;
 pub mod tools;
+pub mod worker;

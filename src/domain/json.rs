@@ -7,6 +7,10 @@ use serde_json::{Error, Value};
 
 use super::Invalid;
 
+/// Serde reads 128 levels. What we store is kept well below that, so that it can be read back
+/// inside our own envelopes.
+pub const MOST_DEPTH: usize = 64;
+
 /// The enum name by which a type that is either an object or something else asks to be read.
 /// Such a type can be read by [`decode`] alone.
 pub const OBJECT_OR_OTHER: &str = "object or other";
@@ -30,6 +34,18 @@ pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
 /// Serialises one of our own types, none of which can fail to.
 pub fn to_string(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).expect("our types have string keys")
+}
+
+/// Whether `value` nests deeper than [`MOST_DEPTH`].
+pub fn is_too_deep(value: &Value) -> bool {
+    fn depth(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+            Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+    depth(value) > MOST_DEPTH
 }
 
 /// The name of a unit enum variant on the wire.

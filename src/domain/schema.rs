@@ -50,6 +50,9 @@ impl Schema {
     /// Reads a model's reply, which may be wrapped in a Markdown fence.
     pub fn parse(&self, reply: &str) -> Result<Value, String> {
         let mut value = parse_reply(reply).map_err(|error| format!("it is not JSON ({error})"))?;
+        if super::json::is_too_deep(&value) {
+            return Err("it nests too deeply".into());
+        }
         if let Err(faults) = self.validate(&value) {
             // Strict modes make a model write null for an optional property that it leaves out.
             let mut without_nulls = value.clone();

@@ -12,8 +12,8 @@ use super::{Prompt, Reply};
 use crate::checks::Checks;
 use crate::domain::schema::Schema;
 use crate::domain::{
-    Agent, CheckResult, Conversation, EarlierSpeaker, Key, Message, Record, RunError, RunSpec, Speaker, Step,
-    ToolResult,
+    Agent, CheckResult, Conversation, EarlierSpeaker, ErrorCode, Key, Message, Record, RunError, RunSpec,
+    Speaker, Step, ToolResult, json,
 };
 
 /// Part of every system prompt.
@@ -239,10 +239,16 @@ impl Execution {
         match recorded {
             None => {
                 let _busy = self.begin_effect().await;
-                let outcome = work.await;
-                let stored = outcome.as_ref().map(|value| serde_json::json!(value)).map_err(Clone::clone);
+                let outcome = work.await.and_then(|value| match serde_json::to_value(&value) {
+                    Ok(stored) if !json::is_too_deep(&stored) => Ok((value, stored)),
+                    _ => Err(RunError::new(
+                        ErrorCode::InvalidOutput,
+                        "A result nests too deeply to be stored.",
+                    )),
+                });
+                let stored = outcome.as_ref().map(|(_, stored)| stored.clone()).map_err(Clone::clone);
                 self.record(&mut self.state(), key, Record::Value(stored));
-                return outcome;
+                return outcome.map(|(value, _)| value);
             }
             Some(Record::Value(value)) => {
                 if let Ok(value) = serde_json::from_value(value?) {

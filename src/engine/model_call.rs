@@ -193,7 +193,7 @@ impl Execution {
                     Ok(parsed) => data = parsed,
                     Err(error) => record.error = Some(error),
                 }
-                (record.reply, record.finish) = (Some(Arc::new(reply.message)), Some(reply.finish));
+                (record.reply, record.finish) = (Some(Arc::new(storable(reply.message))), Some(reply.finish));
             }
             Err(error) => record.error = Some(error),
         }
@@ -216,6 +216,15 @@ impl Execution {
         let answered = tokio::time::timeout_at(self.deadline, call).await;
         answered.unwrap_or_else(|_| ModelOutcome::failed(self.state().budget.timed_out()))
     }
+}
+
+/// Arguments that nest too deeply to be stored are kept as text, which no tool accepts.
+fn storable(mut message: Message) -> Message {
+    for call in message.tool_calls.iter_mut().filter(|call| json::is_too_deep(&call.arguments)) {
+        call.arguments = call.arguments.to_string().into();
+    }
+    message.native.take_if(|native| json::is_too_deep(&native.items));
+    message
 }
 
 /// Decides whether a reply can be used, and parses it if it is structured.

@@ -34,7 +34,7 @@ pub struct Outbound {
 impl Outbound {
     pub fn new(allowed_hosts: &[String]) -> anyhow::Result<Self> {
         // Fails only when a provider is installed already.
-        let _ = crypto().install_default();
+        install_crypto();
         Ok(Self {
             policy: Arc::new(Policy::parse(allowed_hosts)?),
             loopback_allowed: AtomicBool::new(false),
@@ -95,6 +95,11 @@ impl Outbound {
         }
         Ok(reach)
     }
+}
+
+/// Call it before building any HTTP client.
+pub fn install_crypto() {
+    let _already_set = crypto().install_default();
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx already links it")]

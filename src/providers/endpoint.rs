@@ -51,8 +51,7 @@ impl Clients {
         if let Some(client) = kept {
             return Ok(client.clone());
         }
-        #[allow(deprecated)]
-        let _already_set = rustls::crypto::ring::default_provider().install_default();
+        crate::outbound::install_crypto();
         let builder = Client::builder()
             // HTTP/2 would put every call on one connection, where about a hundred run and the rest wait.
             .http1_only()

@@ -1,3 +1,93 @@
 //! Everything that touches Postgres.
 
+mod agents;
+mod batch;
+mod changes;
+mod error;
+mod migrations;
+mod presence;
 pub mod private_postgres;
+mod projects;
+mod queue;
+mod relay;
+mod run_list;
+mod runs;
+mod writer;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgPool};
+use uuid::Uuid;
+
+pub use batch::{Advance, Advanced, Idempotency, JobSlot, NewRun, Resting};
+pub use changes::{Change, Changes, Interest, Signal, Subscription, TextDelta};
+pub use error::{Error, Result};
+pub use migrations::migrate;
+pub use presence::Session;
+pub use queue::Claimed;
+pub use run_list::RunFilter;
+pub use runs::{Answered, StoredRun};
+
+const POOL_SIZE: u32 = 10;
+
+pub struct Store {
+    /// This process, with a fresh id at each boot.
+    pub worker_id: Uuid,
+    pub changes: Arc<Changes>,
+    pool: PgPool,
+    options: PgConnectOptions,
+    writer: writer::Writer,
+    is_reachable: AtomicBool,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(url: &str) -> anyhow::Result<Self> {
+        migrate(url).await?;
+        let options = connect_options(url)?;
+        let pool = PgPoolOptions::new()
+            .max_connections(POOL_SIZE)
+            .acquire_timeout(Duration::from_secs(10))
+            .test_before_acquire(false)
+            // A busy connection was tested when it was handed back; an idle one may have been cut.
+            .before_acquire(|connection, meta| {
+                Box::pin(async move {
+                    Ok(meta.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok())
+                })
+            })
+            .connect_lazy_with(options.clone());
+        let (worker_id, changes) = (Uuid::now_v7(), Arc::new(Changes::default()));
+        let writer = writer::Writer::start(options.clone(), worker_id, changes.clone());
+        Ok(Self { worker_id, changes, pool, options, writer, is_reachable: AtomicBool::new(true) })
+    }
+
+    /// Whether the last heartbeat got through.
+    pub fn is_reachable(&self) -> bool {
+        self.is_reachable.load(Ordering::Relaxed)
+    }
+
+    pub fn set_reachable(&self, is_reachable: bool) {
+        self.is_reachable.store(is_reachable, Ordering::Relaxed);
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+fn connect_options(url: &str) -> anyhow::Result<PgConnectOptions> {
+    let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
+    anyhow::ensure!(is_postgres, "DATABASE_URL must start with postgres://");
+    let options: PgConnectOptions = url.parse().context("DATABASE_URL is not a Postgres URL")?;
+    // PgBouncer refuses `extra_float_digits`.
+    Ok(options.application_name("agent-loops").extra_float_digits(None).disable_statement_logging())
+}
+
+/// Reads one of our stored payloads.
+fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    Ok(serde_json::from_str(text)?)
+}

@@ -1,0 +1,51 @@
+//! The HTTP API: thin handlers over the service.
+
+mod agents;
+mod extract;
+mod guard;
+mod health;
+mod loops;
+mod openapi;
+mod problem;
+mod runs;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::StatusCode;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::config::ServeRole;
+use crate::service::Service;
+pub use openapi::document;
+pub use problem::Problem;
+
+type State = axum::extract::State<Arc<Service>>;
+type Routes = OpenApiRouter<Arc<Service>>;
+type Reply<T> = Result<T, Problem>;
+
+fn routes() -> Routes {
+    Routes::new().merge(runs::routes()).merge(agents::routes()).merge(loops::routes()).merge(health::routes())
+}
+
+pub fn router(service: Arc<Service>) -> Router {
+    let routes: Router<Arc<Service>> = match service.config.role {
+        ServeRole::Worker => health::routes().into(),
+        _ => Router::from(routes()).merge(openapi::routes()),
+    };
+    routes
+        .fallback(|| async {
+            Problem::new(StatusCode::NOT_FOUND, "not_found", "There is no such route; see /docs.")
+        })
+        .method_not_allowed_fallback(|| async {
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "method_not_allowed",
+                "This route takes other methods; see /docs.",
+            )
+        })
+        .layer(axum::middleware::from_fn_with_state(service.clone(), guard::admit))
+        .layer(CatchPanicLayer::custom(|_| axum::response::IntoResponse::into_response(Problem::internal())))
+        .with_state(service)
+}

@@ -1,0 +1,69 @@
+//! What callers can do, validated once for every front end.
+
+mod agents;
+mod calls;
+mod ending;
+mod error;
+mod loops;
+mod prepare;
+mod resume;
+mod runs;
+mod secrets;
+mod slots;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::domain::ProjectId;
+use crate::engine::{Loops, World};
+use crate::store::Store;
+pub use calls::{Call, ModelCall, ToolCallLog};
+pub use ending::Owned;
+pub use error::{Error, Result};
+pub use prepare::{validate_limits, validate_metadata, validate_name, validate_rehearsal, validate_task};
+pub use resume::{ResumeRequest, RetryRequest};
+pub use runs::idempotency;
+pub use slots::{Slot, Slots};
+
+/// Whom a request acts for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Caller {
+    pub project: ProjectId,
+    pub is_admin: bool,
+}
+
+impl Caller {
+    /// The holder of `AGENT_LOOPS_API_KEY`, or any caller of a service without keys.
+    pub const OWNER: Self = Self { project: ProjectId::DEFAULT, is_admin: true };
+
+    pub fn require_admin(self) -> Result<ProjectId> {
+        if self.is_admin { Ok(self.project) } else { Err(Error::Forbidden) }
+    }
+}
+
+pub struct Service {
+    pub config: Config,
+    pub store: Store,
+    pub world: Arc<World>,
+    pub loops: Loops,
+    pub slots: Arc<Slots>,
+    /// Cancelled at shutdown: long polls return, and duties wind down.
+    pub stopping: CancellationToken,
+    secrets: secrets::Secrets,
+}
+
+impl Service {
+    pub fn new(config: Config, store: Store, world: World, loops: Loops) -> anyhow::Result<Self> {
+        Ok(Self {
+            secrets: secrets::Secrets::new(&config)?,
+            slots: Arc::new(Slots::new(&config)),
+            stopping: CancellationToken::new(),
+            world: Arc::new(world),
+            config,
+            store,
+            loops,
+        })
+    }
+}

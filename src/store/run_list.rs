@@ -1,0 +1,94 @@
+//! Lists of runs, newest first. Each filter has an index that ends in the id.
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use sqlx::{Postgres, QueryBuilder};
+use uuid::Uuid;
+
+use super::runs::parse_status;
+use super::{Result, Store, parse};
+use crate::domain::{Object, Outcome, Page, ProjectId, RunSummary, Status, output_text};
+
+#[derive(Debug, Clone, Default)]
+pub struct RunFilter {
+    pub status: Option<Status>,
+    pub loop_name: Option<String>,
+    /// The name of a stored agent.
+    pub agent: Option<String>,
+    /// A comparison or a batch.
+    pub job: Option<Uuid>,
+    /// Top-level metadata keys, and their values as text.
+    pub metadata: Vec<(String, String)>,
+    /// Only runs older than this one.
+    pub before: Option<Uuid>,
+}
+
+impl Store {
+    pub async fn list_runs(
+        &self,
+        project: ProjectId,
+        filter: &RunFilter,
+        limit: usize,
+    ) -> Result<Page<RunSummary>> {
+        type Row = (Uuid, String, Option<DateTime<Utc>>, String, Option<String>);
+        let rows: Vec<Row> =
+            list_query(project, filter, limit + 1).build_query_as().fetch_all(&self.pool).await?;
+        let summary = |(id, status, finished_at, spec, outcome): Row| {
+            let status = parse_status(&status)?;
+            let mut outcome: Outcome = outcome.as_deref().map(parse).transpose()?.unwrap_or_default();
+            outcome.pending.retain(|_| status == Status::Waiting);
+            Ok(RunSummary { finished_at, ..RunSummary::new(id, &parse(&spec)?, status, outcome) })
+        };
+        let runs = rows.into_iter().map(summary).collect::<Result<Vec<_>>>()?;
+        Ok(Page::from_overfetch(runs, limit, |run| run.id.to_string()))
+    }
+}
+
+fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuilder<Postgres> {
+    let labels: Vec<Uuid> = filter.metadata.iter().map(|(key, value)| label(project, key, value)).collect();
+    let mut query =
+        QueryBuilder::new("select id, status::text, finished_at, spec, outcome from agent_loops.runs");
+    let mut order = "id";
+    if let Some(first) = labels.first() {
+        query.push(" join agent_loops.run_labels on run_id = id and label = ").push_bind(*first);
+        query.push(" and labels @> ").push_bind(labels);
+        order = "run_id";
+    }
+    query.push(" where project_id = ").push_bind(project.0);
+    if let Some(status) = filter.status {
+        // A literal, since the planner cannot match a parameter to a partial index.
+        query.push(format_args!(" and status = '{}'", status.as_str()));
+    }
+    if let Some(name) = &filter.loop_name {
+        query.push(" and loop = ").push_bind(name);
+    }
+    if let Some(name) = &filter.agent {
+        query.push(" and agent = ").push_bind(name);
+    }
+    if let Some(job) = filter.job {
+        query.push(" and job_id = ").push_bind(job);
+    }
+    if let Some(before) = filter.before {
+        query.push(format_args!(" and {order} < ")).push_bind(before);
+    }
+    query.push(format_args!(" order by {order} desc limit {rows}"));
+    query
+}
+
+/// The labels by which a run with this metadata can be found.
+pub(super) fn labels_of(project: ProjectId, metadata: &Object) -> impl Iterator<Item = Uuid> {
+    let is_scalar = |value: &Value| !matches!(value, Value::Null | Value::Array(_) | Value::Object(_));
+    let scalars = metadata.iter().filter(move |(_, value)| is_scalar(value));
+    scalars.map(move |(key, value)| label(project, key, &output_text(value)))
+}
+
+fn label(project: ProjectId, key: &str, value: &str) -> Uuid {
+    let hash = Sha256::new()
+        .chain_update(project.0.to_be_bytes())
+        .chain_update((key.len() as u64).to_be_bytes())
+        .chain_update(key)
+        .chain_update(value)
+        .finalize();
+    Uuid::from_bytes(std::array::from_fn(|index| hash[index]))
+}

@@ -1,0 +1,116 @@
+//! Executes claimed runs, each as a task of its own.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tracing::Instrument;
+
+use super::report;
+use crate::domain::{Delta, Entry, ErrorCode, Key, ProjectId, Role, Run, RunError};
+use crate::engine::{self, Assignment, Disowned, Journal};
+use crate::outbound::SigningSecret;
+use crate::service::{Owned, Result, Service, Slot};
+use crate::store::{Advanced, Change, Claimed, Signal, TextDelta};
+
+/// A run whose worker has died this often in a row, with no progress between, is the likely cause.
+const MOST_CRASHES: i32 = 6;
+
+pub async fn dispatch(service: Arc<Service>) {
+    let Some(mut inbox) = service.slots.take_inbox() else { return };
+    let start = async {
+        while let Some((slot, claimed)) = inbox.recv().await {
+            let span = tracing::info_span!("run", run_id = %claimed.id);
+            tokio::spawn(occupy(service.clone(), slot, claimed).instrument(span));
+        }
+    };
+    let stop = async {
+        loop {
+            service.store.changes.signalled(Signal::RunsRevoked).await;
+            service
+                .store
+                .changes
+                .take_revoked()
+                .into_iter()
+                .for_each(|(id, epoch)| service.slots.revoke(id, epoch));
+        }
+    };
+    tokio::join!(start, stop);
+}
+
+async fn occupy(service: Arc<Service>, mut slot: Slot, claimed: Claimed) {
+    let id = claimed.id;
+    let rested = tokio::select! {
+        biased;
+        () = slot.revoked() => None,
+        rested = execute(&service, claimed) => report("execute", rested).flatten(),
+    };
+    // Waiters who saw the slot taken read nothing, so they must hear of its end after it is freed.
+    drop(slot);
+    service.store.changes.publish(id, rested.map_or(Change::Moved, Change::Rested));
+}
+
+async fn execute(service: &Arc<Service>, claimed: Claimed) -> Result<Option<Arc<Run>>> {
+    let thinking = match &claimed.stored {
+        _ if claimed.crashes >= MOST_CRASHES => {
+            let message = format!("The run's worker died {MOST_CRASHES} times in a row, so it was given up.");
+            Err(RunError::new(ErrorCode::Crashed, message))
+        }
+        Err(unreadable) => Err(RunError::new(ErrorCode::Internal, unreadable.to_string())),
+        Ok((spec, ..)) => crate::loops::for_run(&service.loops, spec).ok_or_else(|| {
+            RunError::new(ErrorCode::Internal, format!("This worker has no loop `{}`.", spec.loop_name))
+        }),
+    };
+    let thinking = match thinking {
+        Ok(thinking) => thinking,
+        Err(error) => return Box::pin(service.end(claimed, Some(error))).await.map(|_| None),
+    };
+
+    let Claimed { id, project, epoch, signals, stored, .. } = claimed;
+    let (spec, journal, answers) = stored?;
+    let secret = signing_secret(service, project).await?;
+    let writer = Arc::new(RunJournal {
+        service: service.clone(),
+        owned: Owned { id, epoch, signals, spec: spec.clone() },
+    });
+    let assignment = Assignment { id, spec, journal, answers, secret };
+    match engine::execute(&*thinking, assignment, service.world.clone(), writer.clone()).await {
+        Ok(rest) => service.bring_to_rest(&writer.owned, rest).await,
+        Err(Disowned) => Ok(None),
+    }
+}
+
+async fn signing_secret(service: &Service, project: ProjectId) -> Result<SigningSecret> {
+    loop {
+        match service.signing_secret(project).await {
+            Err(error) if error.is_outage() => tokio::time::sleep(Duration::from_millis(200)).await,
+            secret => return secret,
+        }
+    }
+}
+
+struct RunJournal {
+    service: Arc<Service>,
+    owned: Owned,
+}
+
+impl Journal for RunJournal {
+    fn append(&self, position: usize, entries: Vec<Entry>) -> BoxFuture<'_, Result<(), Disowned>> {
+        let advance = self.owned.advance(position, &entries);
+        Box::pin(async move {
+            match report("journal", self.service.store.advance_run(advance).await) {
+                Some(Advanced::Committed) => Ok(()),
+                _ => Err(Disowned),
+            }
+        })
+    }
+
+    fn stream(&self, call: &Key, role: Role, delta: Delta<'_>) {
+        let (text, restart) = match delta {
+            Delta::Text(text) => (text.to_owned(), false),
+            Delta::Restart => (String::new(), true),
+        };
+        let delta = TextDelta { call: call.to_string(), role, text, restart };
+        self.service.store.changes.publish(self.owned.id, Change::Text(Arc::new(delta)));
+    }
+}
