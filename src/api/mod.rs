@@ -1,6 +1,7 @@
 //! The HTTP API: thin handlers over the service.
 
 mod agents;
+mod events;
 mod extract;
 mod guard;
 mod health;
@@ -26,7 +27,12 @@ type Routes = OpenApiRouter<Arc<Service>>;
 type Reply<T> = Result<T, Problem>;
 
 fn routes() -> Routes {
-    Routes::new().merge(runs::routes()).merge(agents::routes()).merge(loops::routes()).merge(health::routes())
+    Routes::new()
+        .merge(runs::routes())
+        .merge(events::routes())
+        .merge(agents::routes())
+        .merge(loops::routes())
+        .merge(health::routes())
 }
 
 pub fn router(service: Arc<Service>) -> Router {

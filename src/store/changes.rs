@@ -20,6 +20,8 @@ pub enum Change {
     /// The run came to rest in this process, in just this state.
     Rested(Arc<Run>),
     Text(Arc<TextDelta>),
+    /// A reader has missed streamed text, and asks the run's worker to send it again.
+    TextWanted,
 }
 
 /// Streamed text. It is never stored, and may be lost between replicas.
@@ -28,6 +30,8 @@ pub struct TextDelta {
     /// Tells apart the calls of one run, which may stream side by side.
     pub call: String,
     pub role: Role,
+    /// How many bytes of the call's text come before this piece.
+    pub offset: usize,
     pub text: String,
     /// The call has started over, so its text so far is void.
     pub restart: bool,
@@ -37,6 +41,7 @@ pub struct TextDelta {
 pub enum Interest {
     /// `Moved` and `Rested` only.
     Status,
+    TextWanted,
     Everything,
 }
 
@@ -89,6 +94,7 @@ impl Changes {
             Change::Advanced => Relayed::Advanced(id),
             Change::Moved | Change::Rested(_) => Relayed::Moved(id),
             Change::Text(delta) => Relayed::Text(id, TextDelta::clone(delta)),
+            Change::TextWanted => Relayed::TextWanted(id),
         });
         self.deliver(id, &change);
     }
@@ -118,6 +124,7 @@ impl Changes {
             Relayed::Advanced(id) => self.deliver(id, &Change::Advanced),
             Relayed::Moved(id) => self.deliver(id, &Change::Moved),
             Relayed::Text(id, delta) => self.deliver(id, &Change::Text(Arc::new(delta))),
+            Relayed::TextWanted(id) => self.deliver(id, &Change::TextWanted),
             Relayed::Signal(signal) => self.signals[signal as usize].notify_one(),
             Relayed::Revoked(id, epoch) => {
                 lock(&self.revoked).push((id, epoch));
@@ -147,9 +154,13 @@ impl Changes {
 
 impl Topic {
     fn send(&self, change: &Change) {
-        let is_for_all = matches!(change, Change::Moved | Change::Rested(_));
+        let narrowest = match change {
+            Change::Moved | Change::Rested(_) => Interest::Status,
+            Change::TextWanted => Interest::TextWanted,
+            Change::Advanced | Change::Text(_) => Interest::Everything,
+        };
         for (_, interest, subscriber) in &self.subscribers {
-            if is_for_all || *interest == Interest::Everything {
+            if [narrowest, Interest::Everything].contains(interest) {
                 let _ = subscriber.send(change.clone());
             }
         }

@@ -28,6 +28,7 @@ pub(super) enum Relayed {
     Advanced(Uuid),
     Moved(Uuid),
     Text(Uuid, TextDelta),
+    TextWanted(Uuid),
     Signal(Signal),
     Revoked(Uuid, i32),
 }
@@ -56,8 +57,8 @@ impl Outbox {
             _ if unsent.len() >= MOST_UNSENT => {}
             Relayed::Text(id, mut delta) => loop {
                 let rest = delta.text.split_off(delta.text.floor_char_boundary(MOST_TEXT_BYTES));
-                let next =
-                    TextDelta { text: rest, restart: false, call: delta.call.clone(), role: delta.role };
+                let (call, offset) = (delta.call.clone(), delta.offset + delta.text.len());
+                let next = TextDelta { call, role: delta.role, offset, text: rest, restart: false };
                 unsent.push(Relayed::Text(id, std::mem::replace(&mut delta, next)));
                 if delta.text.is_empty() {
                     break;

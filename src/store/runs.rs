@@ -58,6 +58,14 @@ impl Store {
         Ok(Some(StoredRun { id, status, epoch, job, finished_at, spec: parse(&spec)?, outcome, journal }))
     }
 
+    /// The entries of the commits from `position` on.
+    pub async fn journal_from(&self, run: Uuid, position: usize) -> Result<Vec<Entry>> {
+        let read = sqlx::query_scalar(
+            "select entries from agent_loops.journal where run_id = $1 and position >= $2 order by position",
+        );
+        parse_journal(&read.bind(run).bind(position as i32).fetch_all(&self.pool).await?)
+    }
+
     /// The run under an idempotency key, and the hash of the request that made it.
     pub async fn run_under_key(&self, project: ProjectId, key: &str) -> Result<Option<(Uuid, Vec<u8>)>> {
         let find = sqlx::query_as(

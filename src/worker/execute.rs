@@ -1,17 +1,18 @@
 //! Executes claimed runs, each as a task of its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tracing::Instrument;
 
 use super::report;
+use super::text::TextPublisher;
 use crate::domain::{Delta, Entry, ErrorCode, Key, ProjectId, Role, Run, RunError};
 use crate::engine::{self, Assignment, Disowned, Journal};
 use crate::outbound::SigningSecret;
 use crate::service::{Owned, Result, Service, Slot};
-use crate::store::{Advanced, Change, Claimed, Signal, TextDelta};
+use crate::store::{Advanced, Change, Claimed, Signal};
 
 /// A run whose worker has died this often in a row, with no progress between, is the likely cause.
 const MOST_CRASHES: i32 = 6;
@@ -72,6 +73,7 @@ async fn execute(service: &Arc<Service>, claimed: Claimed) -> Result<Option<Arc<
     let writer = Arc::new(RunJournal {
         service: service.clone(),
         owned: Owned { id, epoch, signals, spec: spec.clone() },
+        text: Mutex::default(),
     });
     let assignment = Assignment { id, spec, journal, answers, secret };
     match engine::execute(&*thinking, assignment, service.world.clone(), writer.clone()).await {
@@ -92,6 +94,7 @@ async fn signing_secret(service: &Service, project: ProjectId) -> Result<Signing
 struct RunJournal {
     service: Arc<Service>,
     owned: Owned,
+    text: Mutex<Option<Box<TextPublisher>>>,
 }
 
 impl Journal for RunJournal {
@@ -106,11 +109,8 @@ impl Journal for RunJournal {
     }
 
     fn stream(&self, call: &Key, role: Role, delta: Delta<'_>) {
-        let (text, restart) = match delta {
-            Delta::Text(text) => (text.to_owned(), false),
-            Delta::Restart => (String::new(), true),
-        };
-        let delta = TextDelta { call: call.to_string(), role, text, restart };
-        self.service.store.changes.publish(self.owned.id, Change::Text(Arc::new(delta)));
+        let mut text = self.text.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = || Box::new(TextPublisher::new(&self.service.store.changes, self.owned.id));
+        text.get_or_insert_with(start).publish(call, role, delta);
     }
 }

@@ -6,6 +6,7 @@ mod expire;
 mod heartbeat;
 mod relay;
 mod rescue;
+mod text;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
