@@ -105,7 +105,9 @@ fn accept(
         // Providers reject a conversation with calls that were never answered.
         reply = Message::assistant(&reply.content);
     }
-    let is_bare_json = || reply.content.trim_start().starts_with(['{', '[']);
+    // A null may be one that a strict mode added, and that `data` is without.
+    let is_bare_json =
+        || reply.content.trim_start().starts_with(['{', '[']) && !reply.content.contains("null");
     let text = match &data {
         Some(data) if !is_bare_json() => json::to_string(data),
         _ => reply.content.clone(),
