@@ -1,6 +1,8 @@
 //! The integration tests: one binary, one module a topic.
 
+mod limits;
 mod openapi;
 mod private_postgres;
+mod providers;
 mod runs;
 pub mod support;

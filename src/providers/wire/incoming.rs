@@ -49,6 +49,9 @@ pub trait Decoder: Send {
     /// Passes new answer text to `show`. Returns true for the stream's last event.
     fn event(&mut self, data: &str, show: &mut dyn FnMut(&str)) -> Result<bool, Failure>;
 
+    /// The stream said `[DONE]`, which proxies add to any protocol.
+    fn done(&mut self) {}
+
     fn usage(&self) -> Option<Usage>;
 
     fn billed(&self) -> Option<f64> {
@@ -123,6 +126,10 @@ async fn read_events(
     while let Some(event) = events.try_next().await.map_err(broken_stream)? {
         since_event.store(0, Relaxed);
         let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
+        if data.trim() == "[DONE]" {
+            decoder.done();
+            break;
+        }
         let is_last = decoder.event(&data, &mut |text| {
             *shown += text.len();
             if let Some(on_delta) = on_delta.filter(|_| !text.is_empty()) {

@@ -105,10 +105,6 @@ impl Decoder for Reply {
     }
 
     fn event(&mut self, data: &str, show: &mut dyn FnMut(&str)) -> Result<bool, Failure> {
-        if data.trim() == "[DONE]" {
-            self.has_ended = true;
-            return Ok(true);
-        }
         let chunk: Chunk = incoming::parse(data.as_bytes())?;
         let has_usage = chunk.usage.is_some();
         self.absorb(chunk)?;
@@ -116,6 +112,10 @@ impl Decoder for Reply {
         self.has_ended |= has_usage && self.finish_reason.is_some();
         show(self.content.unseen());
         Ok(false)
+    }
+
+    fn done(&mut self) {
+        self.has_ended = true;
     }
 
     fn usage(&self) -> Option<Usage> {

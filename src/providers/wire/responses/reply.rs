@@ -42,9 +42,6 @@ impl Decoder for Reply {
     }
 
     fn event(&mut self, data: &str, show: &mut dyn FnMut(&str)) -> Result<bool, Failure> {
-        if data.trim() == "[DONE]" {
-            return Ok(true);
-        }
         let event: Event = incoming::parse(data.as_bytes())?;
         incoming::check(&event.error)?;
         match event.r#type.as_str() {
