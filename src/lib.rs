@@ -13,5 +13,6 @@ pub mod outbound;
 pub mod providers;
 pub mod service;
 pub mod store;
+pub mod telemetry;
 pub mod tools;
 pub mod worker;

@@ -7,7 +7,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).init();
+    let _telemetry = agent_loops::telemetry::init(&Env::of_process(), tracing::Level::INFO)?;
     let mut config = Config::from_env(Env::of_process())?;
     config.role = match std::env::args().next_back().as_deref() {
         Some("api") => ServeRole::Api,

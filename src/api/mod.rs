@@ -3,6 +3,7 @@
 mod agents;
 mod events;
 mod extract;
+mod front;
 mod guard;
 mod health;
 mod loops;
@@ -14,7 +15,6 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::StatusCode;
-use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::config::ServeRole;
@@ -35,10 +35,11 @@ fn routes() -> Routes {
         .merge(health::routes())
 }
 
-pub fn router(service: Arc<Service>) -> Router {
+/// The API and the dashboard's `pages`, behind one guard.
+pub fn router(service: Arc<Service>, pages: Router<Arc<Service>>) -> Router {
     let routes: Router<Arc<Service>> = match service.config.role {
         ServeRole::Worker => health::routes().into(),
-        _ => Router::from(routes()).merge(openapi::routes()),
+        _ => Router::from(routes()).merge(openapi::routes()).merge(pages),
     };
     routes
         .fallback(|| async {
@@ -51,7 +52,6 @@ pub fn router(service: Arc<Service>) -> Router {
                 "This route takes other methods; see /docs.",
             )
         })
-        .layer(axum::middleware::from_fn_with_state(service.clone(), guard::admit))
-        .layer(CatchPanicLayer::custom(|_| axum::response::IntoResponse::into_response(Problem::internal())))
+        .layer(axum::middleware::from_fn_with_state(service.clone(), front::handle))
         .with_state(service)
 }

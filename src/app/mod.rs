@@ -39,27 +39,26 @@ impl App {
         };
         let wanted = server::resolve(&config.host, config.port).await?;
         let is_loopback = wanted.ip().is_loopback();
-        ensure!(
-            is_loopback || config.api_key.is_some(),
-            "AGENT_LOOPS_HOST is {}, which others can reach, and anyone who reaches this service spends \
-             your money. Set AGENT_LOOPS_API_KEY.",
-            config.host
-        );
-        world.outbound.allow_loopback(config.api_key.is_none());
 
         let database = Database::open(&config).await?;
         let store = Store::open(&database.url).await?;
         if database.private.is_some() {
             store.forget_all_workers().await?;
         }
-        let service = Arc::new(Service::new(config, store, world, loops)?);
+        let service = Arc::new(Service::new(config, store, world, loops, is_loopback)?);
+        ensure!(
+            service.read_keys().await? || is_loopback,
+            "AGENT_LOOPS_HOST is {}, which others can reach, and anyone who reaches this service spends \
+             your money. Set AGENT_LOOPS_API_KEY, or run `agent-loops keys create`.",
+            service.config.host
+        );
         let default_loop = service.check_default_loop().await;
         default_loop.context("AGENT_LOOPS_DEFAULT cannot be used")?;
 
         let listener = server::bind(wanted)?;
         let address = listener.local_addr()?;
         let worker = Worker::start(service.clone()).await?;
-        let router = crate::api::router(service.clone());
+        let router = crate::api::router(service.clone(), axum::Router::new());
         let server = tokio::spawn(server::serve(listener, router, service.stopping.clone()));
         tracing::info!("listening on http://{address}");
         Ok(Self { address, service, server, worker, database })

@@ -3,6 +3,7 @@
 mod env;
 pub mod providers;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -42,6 +43,10 @@ pub struct Config {
     /// How long calls in flight may take to finish at shutdown.
     pub shutdown_grace: Duration,
     pub api_key: Option<SecretString>,
+    /// Opens `/metrics` and nothing else.
+    pub metrics_key: Option<SecretString>,
+    /// Requests a second that one key may send to this process.
+    pub rate_limit: NonZeroU32,
     pub signing_secret: Option<SecretString>,
     pub allowed_hosts: Vec<String>,
     /// For the settings that other modules read themselves.
@@ -68,6 +73,11 @@ impl Config {
             lease: seconds("AGENT_LOOPS_LEASE_SECONDS", 0.5..=3600.0, 15.0)?,
             shutdown_grace: seconds("AGENT_LOOPS_SHUTDOWN_SECONDS", 0.0..=3600.0, 8.0)?,
             api_key: secret("AGENT_LOOPS_API_KEY"),
+            metrics_key: secret("AGENT_LOOPS_METRICS_KEY"),
+            rate_limit: env
+                .number("AGENT_LOOPS_RATE_LIMIT", 1..=100_000_000)?
+                .unwrap_or(20_000)
+                .try_into()?,
             signing_secret: secret("AGENT_LOOPS_SIGNING_SECRET"),
             allowed_hosts: allowed_hosts.filter(|host| !host.is_empty()).map(str::to_owned).collect(),
             env,

@@ -102,6 +102,13 @@ pub fn install_crypto() {
     let _already_set = crypto().install_default();
 }
 
+/// 256 bits that nobody can guess.
+pub fn random_key() -> [u8; 32] {
+    let mut key = [0; 32];
+    crypto().secure_random.fill(&mut key).expect("the system has a source of randomness");
+    key
+}
+
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx already links it")]
 fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()

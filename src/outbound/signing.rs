@@ -23,8 +23,7 @@ impl SigningSecret {
     }
 
     pub fn generate() -> Self {
-        let mut key = [0; 32];
-        super::crypto().secure_random.fill(&mut key).expect("the system has a source of randomness");
+        let key = super::random_key();
         Self::parse(&format!("{PREFIX}{}", BASE64_STANDARD.encode(key))).expect("32 bytes in base64")
     }
 

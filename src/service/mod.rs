@@ -1,5 +1,6 @@
 //! What callers can do, validated once for every front end.
 
+mod access;
 mod agents;
 mod calls;
 mod ending;
@@ -20,6 +21,7 @@ use crate::config::Config;
 use crate::domain::ProjectId;
 use crate::engine::{Loops, World};
 use crate::store::Store;
+pub use access::create_key;
 pub use calls::{Call, ModelCall, ToolCallLog};
 pub use ending::Owned;
 pub use error::{Error, Result};
@@ -53,12 +55,20 @@ pub struct Service {
     pub slots: Arc<Slots>,
     /// Cancelled at shutdown: long polls return, and duties wind down.
     pub stopping: CancellationToken,
+    access: access::Access,
     secrets: secrets::Secrets,
 }
 
 impl Service {
-    pub fn new(config: Config, store: Store, world: World, loops: Loops) -> anyhow::Result<Self> {
+    pub fn new(
+        config: Config,
+        store: Store,
+        world: World,
+        loops: Loops,
+        is_on_loopback: bool,
+    ) -> anyhow::Result<Self> {
         Ok(Self {
+            access: access::Access::new(&config, is_on_loopback),
             secrets: secrets::Secrets::new(&config)?,
             slots: Arc::new(Slots::new(&config)),
             stopping: CancellationToken::new(),

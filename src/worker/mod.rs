@@ -4,6 +4,7 @@ mod claim;
 mod execute;
 mod expire;
 mod heartbeat;
+mod refresh;
 mod relay;
 mod rescue;
 mod text;
@@ -37,6 +38,7 @@ impl Worker {
 
         keepers.spawn(relay::send_changes(service.clone()));
         keepers.spawn(relay::poll_watched_runs(service.clone(), pulses.clone()));
+        keepers.spawn(refresh::follow_keys(service.clone()));
         keepers.spawn(execute::dispatch(service.clone()));
         if service.config.role != ServeRole::Api {
             seekers.spawn(claim::claim_queued_runs(service.clone(), pulses.clone()));
