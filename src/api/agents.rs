@@ -33,9 +33,9 @@ async fn put_agent(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Version {
+pub struct Version {
     /// Default: the latest.
-    version: Option<i32>,
+    pub version: Option<i32>,
 }
 
 /// Get a stored agent

@@ -9,6 +9,7 @@ mod health;
 mod loops;
 mod openapi;
 mod problem;
+mod rules;
 mod runs;
 
 use std::sync::Arc;
@@ -32,6 +33,7 @@ fn routes() -> Routes {
         .merge(events::routes())
         .merge(agents::routes())
         .merge(loops::routes())
+        .merge(rules::routes())
         .merge(health::routes())
 }
 

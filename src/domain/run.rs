@@ -124,6 +124,9 @@ pub struct RunSummary {
     pub status: Status,
     #[serde(rename = "loop")]
     pub loop_name: String,
+    /// The version of a scripted loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loop_version: Option<i32>,
     pub task: String,
     pub model: String,
     /// The stored agent that the run uses, if it uses one.
@@ -145,6 +148,7 @@ impl RunSummary {
             id,
             status,
             loop_name: spec.loop_name.clone(),
+            loop_version: spec.script.as_ref().map(|script| script.version),
             task: spec.task.clone(),
             model: spec.model().to_owned(),
             agent: spec.stored_agent.clone(),

@@ -32,7 +32,7 @@ pub fn built_in() -> Loops {
 pub fn for_run(loops: &Loops, spec: &RunSpec) -> Option<Arc<dyn DynLoop>> {
     match spec.script {
         // The script came with the run, and its options were validated then.
-        Some(_) => Some(Arc::new(script::ScriptedLoop::new(Default::default()).ok()?)),
+        Some(_) => Some(Arc::new(script::ScriptedLoop::new(&Default::default()).ok()?)),
         None => loops.get(&spec.loop_name).cloned(),
     }
 }

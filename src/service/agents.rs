@@ -2,6 +2,11 @@
 
 use super::{Caller, Error, Result, Service, validate_name};
 use crate::domain::{Agent, Invalid, Page, ProjectId, RunSpec, StoredAgent};
+use crate::store::Shelved;
+
+fn stored(Shelved { name, version, created_at, document }: Shelved<Agent>) -> StoredAgent {
+    StoredAgent { name, version, created_at, agent: document }
+}
 
 fn redacted(stored: StoredAgent) -> StoredAgent {
     StoredAgent { agent: stored.agent.without_secrets(), ..stored }
@@ -21,8 +26,8 @@ impl Service {
         if !options.is_empty() {
             thinking.options_schema().validate(&options)?;
         }
-        let (stored, is_new) = self.store.put_agent(project, name, &agent).await?;
-        Ok((redacted(stored), is_new))
+        let (agent, is_new) = self.store.agents(project).put(name, &agent).await?;
+        Ok((redacted(stored(agent)), is_new))
     }
 
     pub async fn agent(&self, project: ProjectId, name: &str, version: Option<i32>) -> Result<StoredAgent> {
@@ -36,13 +41,15 @@ impl Service {
         after: &str,
         limit: usize,
     ) -> Result<Page<StoredAgent>> {
-        let page = self.store.list_agents(project, after, limit).await?;
-        Ok(Page { items: page.items.into_iter().map(redacted).collect(), next_cursor: page.next_cursor })
+        let agents = self.store.agents(project).list(after, limit + 1).await?;
+        Ok(Page::from_overfetch(agents.into_iter().map(stored).map(redacted).collect(), limit, |agent| {
+            agent.name.clone()
+        }))
     }
 
     pub async fn delete_agent(&self, caller: Caller, name: &str) -> Result<()> {
         let project = caller.require_admin()?;
-        let was_there = validate_name(name).is_ok() && self.store.delete_agent(project, name).await?;
+        let was_there = validate_name(name).is_ok() && self.store.agents(project).delete(name).await?;
         if was_there { Ok(()) } else { Err(Error::not_found("stored agent", name)) }
     }
 
@@ -50,7 +57,7 @@ impl Service {
         if let Some(stored) = self.find_agent(project, name, None).await? {
             return Ok(stored);
         }
-        let names = self.store.agent_names(project).await?;
+        let names = self.store.agents(project).names().await?;
         Err(Invalid::unknown_name(
             "unknown_agent",
             "agent",
@@ -70,6 +77,6 @@ impl Service {
         if validate_name(name).is_err() {
             return Ok(None);
         }
-        Ok(self.store.agent(project, name, version).await?)
+        Ok(self.store.agents(project).get(name, version).await?.map(stored))
     }
 }

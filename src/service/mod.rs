@@ -9,6 +9,7 @@ mod events;
 mod loops;
 mod prepare;
 mod resume;
+mod rules;
 mod runs;
 mod secrets;
 mod slots;
@@ -28,6 +29,7 @@ pub use error::{Error, Result};
 pub use events::{Cursor, Event, EventData, Events, Text};
 pub use prepare::{validate_limits, validate_metadata, validate_name, validate_rehearsal, validate_task};
 pub use resume::{ResumeRequest, RetryRequest};
+pub use rules::DeriveRequest;
 pub use runs::idempotency;
 pub use slots::{Slot, Slots};
 

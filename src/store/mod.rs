@@ -1,6 +1,5 @@
 //! Everything that touches Postgres.
 
-mod agents;
 mod batch;
 mod changes;
 mod error;
@@ -13,6 +12,7 @@ mod queue;
 mod relay;
 mod run_list;
 mod runs;
+mod shelf;
 mod writer;
 
 use std::sync::Arc;
@@ -33,6 +33,7 @@ pub use presence::Session;
 pub use queue::Claimed;
 pub use run_list::RunFilter;
 pub use runs::{Answered, StoredRun};
+pub use shelf::Shelved;
 
 const POOL_SIZE: u32 = 10;
 

@@ -1,6 +1,7 @@
 //! The integration tests: one binary, one module a topic.
 
 mod limits;
+mod loops;
 mod openapi;
 mod private_postgres;
 mod providers;

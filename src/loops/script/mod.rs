@@ -5,69 +5,59 @@ mod sandbox;
 mod session;
 
 use futures_util::future::BoxFuture;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::domain::{ErrorCode, Invalid, RunError, RunSpec, json};
+use crate::domain::{ErrorCode, Invalid, RunError, RunSpec, ScriptDefinition, json};
 use crate::engine::{Answer, Context, DynLoop, OptionsSchema};
 use sandbox::Sandbox;
 
 const MAX_SOURCE_BYTES: usize = 256 << 10;
 
-/// What a script exports besides its function.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Declarations {
-    pub description: String,
-    /// The JSON Schema of its options. Without one, any are accepted.
-    pub options: Option<Value>,
-    /// It does the task several times side by side, so tools with side effects are mocked or refused.
-    pub samples: bool,
+/// Loads a script without calling it, and refuses one that could not run.
+pub async fn define(source: String) -> Result<ScriptDefinition, Invalid> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(refusal(format!("it has {} bytes; the limit is {MAX_SOURCE_BYTES}", source.len())));
+    }
+    let exports = Sandbox::new().map_err(refusal)?.inspect(source.clone()).await.map_err(refusal)?;
+    let exports = json::decode(serde_json::from_str(&exports).map_err(refusal)?);
+    let exports =
+        exports.map_err(|invalid| refusal(format!("its `{}`: {}", invalid.path, invalid.detail)))?;
+    let definition = ScriptDefinition { script: source, ..exports };
+    ScriptedLoop::new(&definition).map(|_| definition)
 }
 
-impl Declarations {
-    /// Loads a script without calling it, and refuses one that could not run.
-    pub async fn of(source: &str) -> Result<Self, Invalid> {
-        let refuse = |fault: String| {
-            Invalid::field("script", format!("The script cannot be used: {fault}"))
-                .with_code("invalid_script")
-        };
-        if source.len() > MAX_SOURCE_BYTES {
-            return Err(refuse(format!("it has {} bytes; the limit is {MAX_SOURCE_BYTES}.", source.len())));
-        }
-        let exports = Sandbox::new().map_err(refuse)?.inspect(source.to_owned()).await.map_err(refuse)?;
-        let exports = serde_json::from_str(&exports).map_err(|error| refuse(error.to_string()))?;
-        let declared: Self = json::decode(exports)
-            .map_err(|invalid| refuse(format!("its `{}`: {}", invalid.path, invalid.detail)))?;
-        ScriptedLoop::new(declared.clone())
-            .map_err(|fault| refuse(format!("its `options` schema: {fault}")))?;
-        Ok(declared)
-    }
+fn refusal(fault: impl ToString) -> Invalid {
+    let detail = format!("The script cannot be used: {}.", fault.to_string().trim_end_matches('.'));
+    Invalid::field("script", detail).with_code("invalid_script")
 }
 
 /// Runs the script that was copied into the run when it was submitted.
 pub struct ScriptedLoop {
-    declared: Declarations,
+    description: String,
+    samples: bool,
     schema: OptionsSchema,
 }
 
 impl ScriptedLoop {
-    pub fn new(declared: Declarations) -> Result<Self, String> {
-        let mut schema = declared.options.clone().unwrap_or_else(|| json!({ "additionalProperties": true }));
+    pub fn new(definition: &ScriptDefinition) -> Result<Self, Invalid> {
+        let mut schema =
+            definition.options.clone().unwrap_or_else(|| json!({ "additionalProperties": true }));
         if let Some(keywords) = schema.as_object_mut() {
             if !keywords.contains_key("properties") && !keywords.contains_key("additionalProperties") {
-                return Err("it needs `properties`, with a schema for each option".to_owned());
+                return Err(refusal("its `options` need `properties`, with a schema for each option"));
             }
             keywords.entry("type").or_insert("object".into());
             keywords.entry("additionalProperties").or_insert(false.into());
         }
-        Ok(Self { schema: OptionsSchema::new(schema)?, declared })
+        let schema =
+            OptionsSchema::new(schema).map_err(|fault| refusal(format!("its `options`: {fault}")))?;
+        Ok(Self { description: definition.description.clone(), samples: definition.samples, schema })
     }
 }
 
 impl DynLoop for ScriptedLoop {
     fn description(&self) -> &str {
-        &self.declared.description
+        &self.description
     }
 
     fn options_schema(&self) -> &OptionsSchema {
@@ -75,15 +65,16 @@ impl DynLoop for ScriptedLoop {
     }
 
     fn samples(&self) -> bool {
-        self.declared.samples
+        self.samples
     }
 
     fn is_listed(&self) -> bool {
         true
     }
 
-    fn validate(&self, _: &RunSpec) -> Result<(), Invalid> {
-        Ok(())
+    /// Only the schema knows of a required option, so it must see even an empty set.
+    fn validate(&self, spec: &RunSpec) -> Result<(), Invalid> {
+        self.schema.validate(&spec.options)
     }
 
     fn run<'a>(&'a self, ctx: &'a mut Context) -> BoxFuture<'a, Result<Answer, RunError>> {
