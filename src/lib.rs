@@ -3,6 +3,7 @@
 pub mod api;
 pub mod app;
 pub mod checks;
+pub mod cli;
 pub mod compare;
 pub mod config;
 pub mod datasets;

@@ -1,5 +1,7 @@
 //! Wires the parts into a running service, and takes it down in order.
 
+mod program;
+mod reach;
 mod server;
 
 use std::net::SocketAddr;
@@ -18,6 +20,7 @@ use crate::service::Service;
 use crate::store::private_postgres::PrivatePostgres;
 use crate::store::{self, Store};
 use crate::worker::Worker;
+pub use program::main;
 
 pub struct App {
     pub address: SocketAddr,

@@ -122,7 +122,8 @@ impl Service {
         let version = self.store.keys_version().await?;
         let is_keyless = access.is_on_loopback && !has_keys(version);
         access.is_keyless.store(is_keyless, Ordering::Relaxed);
-        self.world.outbound.allow_loopback(is_keyless);
+        // A temporary service has a key, but its one caller is the local user who started it.
+        self.world.outbound.allow_loopback(is_keyless || self.config.own_work_only);
         if last_read.is_none_or(|(known, _)| known != version) {
             let live = self.store.live_keys().await?;
             let mut stored = access.stored.write().unwrap_or_else(PoisonError::into_inner);

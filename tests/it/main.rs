@@ -1,5 +1,6 @@
 //! The integration tests: one binary, one module a topic.
 
+mod cli;
 mod limits;
 mod loops;
 mod openapi;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Answer, Report, TaskResult};
-use crate::domain::{Cost, json};
+use crate::domain::{Cost, Spend, json};
 pub use tables::{Table, difference_table, findings, headline, rule_table, variant_table};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -58,7 +58,7 @@ impl Report {
 }
 
 impl TaskResult {
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         match &self.id {
             Some(id) => format!("Task {} ({id})", self.number),
             None => format!("Task {}", self.number),
@@ -71,7 +71,7 @@ impl Answer {
         self.error.is_some() || self.passed == Some(false)
     }
 
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         match self.repeat {
             1 => self.variant.clone(),
             repeat => format!("{}, repeat {repeat}", self.variant),
@@ -88,7 +88,7 @@ impl Answer {
     }
 
     /// What there is to say about the answer: its error, its faults and the judge's word.
-    fn remarks(&self) -> impl Iterator<Item = String> {
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
         let error = self.error.iter().map(|error| format!("{}: {}", error.code, error.message));
         let verdict =
             self.judge.iter().map(|verdict| format!("Judge, {} of 10: {}", verdict.score, verdict.reason));
@@ -114,15 +114,20 @@ pub fn dollars(cost: Cost) -> String {
     format!("${amount:.decimals$}")
 }
 
+/// Dollars, or tokens when a model has no price.
+pub fn spent(spend: Spend) -> String {
+    spend.cost.map_or_else(|| format!("{} tokens", spend.usage.total()), dollars)
+}
+
 pub fn duration(ms: f64) -> String {
     if ms < 1000.0 { format!("{ms:.0} ms") } else { format!("{:.1} s", ms / 1000.0) }
 }
 
 /// Without the characters that terminals obey and XML forbids.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| (c.is_control() && !"\n\t".contains(c)) || "\u{FFFE}\u{FFFF}".contains(c), "")
 }
 
-fn one_line(text: &str, bytes: usize) -> String {
+pub fn one_line(text: &str, bytes: usize) -> String {
     json::shorten(text, bytes).split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -132,7 +132,7 @@ pub fn findings(report: &Report) -> Vec<String> {
         lines.push(format!("Not outdone in both cost and quality: {}.", report.pareto.join(", ")));
     }
     if let Some(judge) = &report.judge {
-        let spent = judge.spend.cost.map_or(format!("{} tokens", judge.spend.usage.total()), dollars);
+        let spent = super::spent(judge.spend);
         let mut line = format!("The judge, {}, used {spent} on top.", judge.model);
         if let Some(correlation) = judge.length_correlation {
             line += &format!(" The rank correlation of its scores with answer length is {correlation:.2}.");

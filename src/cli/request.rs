@@ -1,0 +1,150 @@
+//! The flags that `run` and `compare` share, and the request body that flags add up to.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::WrongCall;
+use crate::domain::Object;
+
+#[derive(Debug, clap::Args)]
+pub struct SharedFlags {
+    /// The name of a stored agent, or a .json file that holds an agent
+    #[arg(long, value_name = "NAME|FILE")]
+    agent: Option<String>,
+    /// The instructions of an agent made for this command
+    #[arg(long, value_name = "TEXT", conflicts_with = "agent")]
+    instructions: Option<String>,
+    /// provider/model [default: the agent's, else the service's]
+    #[arg(long)]
+    model: Option<String>,
+    /// A text file of rules for the self-refine loop
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// An exact check, such as max_chars=280 or no_emoji; may be repeated
+    #[arg(long = "check", value_name = "TYPE[=VALUE]", value_parser = parse_check)]
+    checks: Vec<Value>,
+    /// A JSON request body to start from, for what has no flag; flags win over it
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
+}
+
+impl SharedFlags {
+    /// The `--request` file, overlaid with these flags and then with the command's own `fields`.
+    pub fn body(&self, fields: Value) -> Result<Value, WrongCall> {
+        let mut body =
+            Value::Object(self.request.as_deref().map(read_object).transpose()?.unwrap_or_default());
+        overlay(&mut body, json!({"agent": self.agent()?, "model": self.model, "checks": self.checks}));
+        overlay(&mut body, fields);
+        Ok(body)
+    }
+
+    pub fn rules(&self) -> Result<Option<String>, WrongCall> {
+        self.rules.as_deref().map(read_text).transpose()
+    }
+
+    fn agent(&self) -> Result<Value, WrongCall> {
+        Ok(match &self.agent {
+            Some(file) if file.to_lowercase().ends_with(".json") => read_object(Path::new(file))?.into(),
+            Some(name) => name.as_str().into(),
+            None => json!({"instructions": self.instructions}),
+        })
+    }
+}
+
+/// Copies what `flags` says onto `body`. A flag that was not given (null, `[]`) says nothing.
+fn overlay(body: &mut Value, flags: Value) {
+    match flags {
+        Value::Object(fields) => {
+            for (name, value) in fields.into_iter().filter(|(_, value)| says_something(value)) {
+                if !body.is_object() {
+                    *body = json!({});
+                }
+                match &mut body[&name] {
+                    present @ Value::Object(_) => overlay(present, value),
+                    absent => *absent = value,
+                }
+            }
+        }
+        value => *body = value,
+    }
+}
+
+fn says_something(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => fields.values().any(says_something),
+        _ => true,
+    }
+}
+
+/// The task as given, or standard input for `-`.
+pub fn read_task(task: Option<&str>) -> Result<Option<String>, WrongCall> {
+    match task {
+        Some("-") => Ok(Some(read_text(Path::new("/dev/stdin"))?.trim_end().to_owned())),
+        other => Ok(other.map(str::to_owned)),
+    }
+}
+
+pub fn read_bytes(file: &Path) -> Result<Vec<u8>, WrongCall> {
+    std::fs::read(file).map_err(|error| WrongCall(format!("cannot read {}: {error}", file.display())))
+}
+
+fn read_text(file: &Path) -> Result<String, WrongCall> {
+    match encoding_rs::UTF_8.decode(&read_bytes(file)?) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        _ => Err(WrongCall(format!("{} is not UTF-8 text; save it as UTF-8", file.display()))),
+    }
+}
+
+fn read_object(file: &Path) -> Result<Object, WrongCall> {
+    serde_json::from_str(&read_text(file)?)
+        .map_err(|error| WrongCall(format!("{} is not a JSON object: {error}", file.display())))
+}
+
+/// `NAME=VALUE`, where a value that is not JSON is text.
+pub fn parse_option(flag: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) = flag.split_once('=').ok_or("it needs a value after `=`")?;
+    Ok((name.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}
+
+fn parse_check(flag: &str) -> Result<Value, serde_json::Error> {
+    let Some((kind, value)) = flag.split_once('=') else { return Ok(json!({"type": flag})) };
+    // The others take text, even text that looks like a number, such as `contains=1.50`.
+    let takes_json =
+        kind.starts_with("min_") || kind.starts_with("max_") || matches!(kind, "number" | "json_schema");
+    let value = if takes_json { serde_json::from_str(value)? } else { Value::from(value) };
+    Ok(json!({"type": kind, "value": value}))
+}
+
+/// JSON has no NaN or infinity: either would be sent as null, and so drop a limit or a gate.
+pub fn parse_number(flag: &str) -> Result<f64, &'static str> {
+    flag.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("it must be a number, such as 0.5")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_win_over_the_file_and_absent_flags_leave_it_alone() {
+        let mut body =
+            json!({"agent": "support", "loops": ["react"], "limits": {"maxTokens": 9, "maxCost": 1}});
+        let flags = json!({"agent": {"instructions": null}, "loops": [], "limits": {"maxCost": 2, "maxTokens": null}});
+        overlay(&mut body, flags);
+        assert_eq!(
+            body,
+            json!({"agent": "support", "loops": ["react"], "limits": {"maxTokens": 9, "maxCost": 2}})
+        );
+    }
+
+    #[test]
+    fn a_text_check_keeps_its_value_as_typed() {
+        let value = |flag| parse_check(flag).unwrap()["value"].clone();
+        assert_eq!(value("contains=1.50"), "1.50");
+        assert_eq!(value("matches=a=b"), "a=b");
+        assert_eq!(value("max_chars=280"), 280);
+        assert_eq!(value("no_emoji"), Value::Null);
+    }
+}
