@@ -7,6 +7,7 @@ mod front;
 mod guard;
 mod health;
 mod loops;
+mod openai;
 mod openapi;
 mod problem;
 mod rules;
@@ -34,6 +35,7 @@ fn routes() -> Routes {
         .merge(agents::routes())
         .merge(loops::routes())
         .merge(rules::routes())
+        .merge(openai::routes())
         .merge(health::routes())
 }
 

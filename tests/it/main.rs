@@ -3,6 +3,7 @@
 mod cli;
 mod limits;
 mod loops;
+mod openai_front;
 mod openapi;
 mod private_postgres;
 mod providers;

@@ -116,6 +116,11 @@ impl Events {
         self.has_ended && self.ready.is_empty()
     }
 
+    /// Passes over what has happened so far, apart from the latest event.
+    pub fn skip_to_latest(&mut self) {
+        self.ready.drain(..self.ready.len().saturating_sub(1));
+    }
+
     /// `None` after the last event, or at shutdown. It goes on through a wait and through a
     /// database outage, and fails if the run is erased. Cancelling it loses nothing.
     pub async fn next(&mut self) -> Result<Option<Event>> {
