@@ -1,0 +1,30 @@
+<?php
+
+declare(strict_types=1);
+
+namespace AgentLoops\Exceptions;
+
+use Throwable;
+
+/** Part of an agent cannot work through the service. Nothing was submitted. */
+final class UnsupportedAgentException extends AgentLoopsException
+{
+    /** @param list<string> $features */
+    public static function features(string $agent, array $features): self
+    {
+        $names = "'" . implode("', '", $features) . "'";
+
+        return new self(
+            "$agent uses $names, which cannot work through agent-loops. To run without: AgentLoops::ignoring($names)",
+        );
+    }
+
+    public static function unserializable(string $agent, Throwable $cause): self
+    {
+        return new self(
+            "$agent cannot be dispatched, because it cannot be serialized as a queued job is: {$cause->getMessage()}."
+            . ' Use run(), or keep closures out of its properties.',
+            previous: $cause,
+        );
+    }
+}
