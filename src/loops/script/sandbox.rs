@@ -93,17 +93,21 @@ impl Sandbox {
         work: impl FnOnce(&Ctx<'_>) -> rquickjs::Result<String> + Send + 'static,
     ) -> Result<String, String> {
         let thread = THREADS.acquire().await.map_err(|error| error.to_string())?;
-        let (context, started) = (self.context.clone(), Instant::now());
-        self.deadline.store(micros(self.time_left), Ordering::Relaxed);
+        let (context, deadline, time_left) = (self.context.clone(), self.deadline.clone(), self.time_left);
+        // Timed on its own thread, so that a busy service's delays are not held against the script.
         let working = tokio::task::spawn_blocking(move || {
-            let _thread = thread;
-            context.with(|ctx| work(&ctx).catch(&ctx).map_err(describe))
+            let (_thread, started) = (thread, Instant::now());
+            deadline.store(micros(time_left), Ordering::Relaxed);
+            let outcome = context.with(|ctx| work(&ctx).catch(&ctx).map_err(describe));
+            (outcome, started.elapsed())
         });
         // The engine looks at the clock only now and then, and a slow built-in function can delay that.
-        let outcome = tokio::time::timeout(self.time_left, working).await;
-        self.time_left = self.time_left.saturating_sub(started.elapsed());
-        match outcome {
-            Ok(finished) if !self.time_left.is_zero() => finished.map_err(|error| error.to_string())?,
+        match tokio::time::timeout(time_left + MOST_TIME, working).await {
+            Ok(Ok((outcome, took))) if took < time_left => {
+                self.time_left -= took;
+                outcome
+            }
+            Ok(Err(panic)) => Err(panic.to_string()),
             _ => {
                 Err(format!("it computed for over {} seconds; look for an endless loop", MOST_TIME.as_secs()))
             }
