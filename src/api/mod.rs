@@ -1,11 +1,13 @@
 //! The HTTP API: thin handlers over the service.
 
 mod agents;
+mod datasets;
 mod events;
 mod extract;
 mod front;
 mod guard;
 mod health;
+mod jobs;
 mod loops;
 mod openai;
 mod openapi;
@@ -32,6 +34,8 @@ fn routes() -> Routes {
     Routes::new()
         .merge(runs::routes())
         .merge(events::routes())
+        .merge(jobs::routes())
+        .merge(datasets::routes())
         .merge(agents::routes())
         .merge(loops::routes())
         .merge(rules::routes())

@@ -278,6 +278,7 @@ fn notes(plan: &Plan, report: &Report) -> Vec<String> {
     if let Some(stopped) = report.stopped {
         let cause = match stopped {
             Stopped::BudgetReached => "The budget was reached",
+            Stopped::RunsDeleted => "Runs were deleted, and the job ended",
             Stopped::Cancelled => "The job was cancelled",
         };
         let done: usize = report.variants.values().map(|stats| stats.runs).sum();

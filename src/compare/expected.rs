@@ -62,10 +62,14 @@ fn as_number(text: &str) -> Option<f64> {
         Regex::new(&pattern).expect("a valid pattern")
     }
     static WITH_POINT: LazyLock<Regex> = LazyLock::new(|| {
-        number(r"(?:0|[1-9]\d{0,11}|[1-9]\d{0,2}(?:[,\u00A0\u202F]\d{3})+)(?:\.\d+)?|\.\d+")
+        number(
+            r"(?:0|[1-9]\d{0,11}|[1-9]\d{0,2}(?:[,\u00A0\u202F]\d{3})+)(?:\.\d+)?|\.\d+|\d\.\d+[eE]\d+|\d(?:\.\d+)?[eE][-+]\d+",
+        )
     });
     static WITH_COMMA: LazyLock<Regex> =
-        LazyLock::new(|| number(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:\.\d{3})+),\d+"));
+        LazyLock::new(|| number(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[.\u00A0\u202F]\d{3})+),\d+"));
+    let half_width = |c| if ('！'..='～').contains(&c) { (c as u32 - 0xFEE0) as u8 as char } else { c };
+    let text: &str = &text.chars().map(half_width).collect::<String>();
     if WITH_POINT.is_match(text) {
         return final_number(text);
     }
@@ -114,6 +118,9 @@ mod tests {
             (json!("3,5"), "3.5", true),
             (json!("3,5"), "3,5", true),
             (json!("1.234,5"), "1,234.5", true),
+            (json!("1\u{A0}234,5"), "1234.5", true),
+            (json!("1.25E+03"), "1250", true),
+            (json!("１２.５"), "12.5", true),
             (json!("00123"), "123", false),
             (json!("00123"), "Code: 00123", true),
             (json!("12345678901234567"), "12345678901234568", false),

@@ -18,6 +18,7 @@ mod schedule;
 mod scoring;
 mod shorthand;
 mod statistics;
+mod validation;
 mod verdict;
 
 pub use estimate::estimate;
@@ -27,6 +28,7 @@ pub use plan::{Plan, PlannedJudge, Trial, Variant};
 pub use report::*;
 pub use request::*;
 pub use schedule::{Schedule, Slot};
+pub use validation::NamedVariant;
 
 #[cfg(test)]
 mod tests;

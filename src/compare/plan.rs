@@ -115,6 +115,11 @@ impl Plan {
         self.tasks.iter().any(|task| self.scores(task)).then_some(Metric::PassRate)
     }
 
+    pub fn judge_needs_tool_results(&self) -> bool {
+        let mut agents = self.variants.iter().map(|variant| &variant.spec.agent);
+        self.judge.is_some() && agents.any(|agent| !agent.tools.is_empty() || !agent.mcp_servers.is_empty())
+    }
+
     pub fn spec(&self, trial: Trial) -> RunSpec {
         let task = &self.tasks[trial.task];
         let mut spec = self.variants[trial.variant].spec.clone();
@@ -133,7 +138,7 @@ impl Variant {
     /// Whether doing a task a second time could do something twice.
     pub fn has_side_effects(&self) -> bool {
         let agent = &self.spec.agent;
-        !self.spec.rehearsal
+        (!self.spec.rehearsal || self.spec.allow_side_effects)
             && (!agent.mcp_servers.is_empty() || agent.tools.iter().any(|tool| !tool.read_only))
     }
 }

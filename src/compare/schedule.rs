@@ -55,6 +55,7 @@ pub struct Schedule {
     race: Race,
     findings: Findings,
     progress: Progress,
+    has_lost_runs: bool,
 }
 
 impl Schedule {
@@ -73,6 +74,7 @@ impl Schedule {
             race: Race::new(plan.variants.len()),
             findings: Findings { samples: vec![None; plan.trial_count()], ..Findings::default() },
             progress: Progress { total: plan.trial_count(), ..Progress::default() },
+            has_lost_runs: false,
             plan,
         }
     }
@@ -136,6 +138,7 @@ impl Schedule {
     /// Gives up on a run that was deleted before it could be read.
     pub fn lose(&mut self, slot: Slot) {
         self.forget(slot);
+        self.has_lost_runs = true;
     }
 
     /// Admits nothing more.
@@ -155,6 +158,7 @@ impl Schedule {
             self.complete(index, sample);
         }
         let progress = Progress { skipped: self.progress.total - self.progress.finished, ..self.progress() };
+        self.findings.stopped = self.findings.stopped.or(self.has_lost_runs.then_some(Stopped::RunsDeleted));
         self.findings.spend = progress.spend;
         self.findings.dropped_after =
             (0..self.plan.variants.len()).map(|at| self.race.dropped_after(at)).collect();

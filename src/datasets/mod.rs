@@ -15,7 +15,6 @@ use crate::domain::{Invalid, Task};
 use columns::Columns;
 pub use wire::*;
 
-pub const MAX_FILE_BYTES: usize = 64 << 20;
 pub const MAX_TASKS: usize = 100_000;
 /// Bounds what a small file can grow to through compression, shared strings or a template.
 const MAX_TEXT_BYTES: usize = 256 << 20;

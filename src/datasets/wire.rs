@@ -3,6 +3,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use crate::domain::Object;
+
 /// Which columns hold what. Usual names, such as `question` and `answer`, need no mapping.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -31,13 +33,16 @@ pub struct Dataset {
     pub updated_at: DateTime<Utc>,
 }
 
-/// Makes a dataset of past runs that succeeded: those in `runs`, or the newest of an `agent`.
+/// Makes a dataset of past runs that succeeded: those in `runs`, or the newest that fit the filters.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct FromRuns {
     pub runs: Vec<Uuid>,
     /// The name of a stored agent.
     pub agent: Option<String>,
+    /// Top-level values that a run's metadata must have.
+    #[schema(value_type = Object)]
+    pub metadata: Object,
     /// How many of the newest runs to take. Default 200.
     pub limit: Option<usize>,
     /// Take each run's answer as the task's `expected`.

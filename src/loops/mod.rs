@@ -3,6 +3,7 @@
 mod best_of_n;
 mod cascade;
 mod derive_rules;
+mod judge;
 mod plan_execute;
 mod react;
 mod reflect_retry;
@@ -16,6 +17,7 @@ use crate::domain::RunSpec;
 use crate::engine::{DynLoop, Loops};
 pub use derive_rules::DeriveRules;
 pub use react::React;
+pub use self_refine::reviewed_rules;
 
 pub fn built_in() -> Loops {
     Loops::default()
@@ -26,6 +28,7 @@ pub fn built_in() -> Loops {
         .with(best_of_n::BestOfN)
         .with(cascade::Cascade)
         .with(DeriveRules)
+        .with(judge::Judge)
 }
 
 /// The loop that executes `spec`.

@@ -3,10 +3,13 @@
 mod access;
 mod agents;
 mod calls;
+mod datasets;
 mod ending;
 mod error;
 mod events;
+mod jobs;
 mod loops;
+mod plan;
 mod prepare;
 mod resume;
 mod rules;
@@ -27,6 +30,7 @@ pub use calls::{Call, ModelCall, ToolCallLog};
 pub use ending::Owned;
 pub use error::{Error, Result};
 pub use events::{Cursor, Event, EventData, Events, Text};
+pub use jobs::Submitted;
 pub use prepare::{validate_limits, validate_metadata, validate_name, validate_rehearsal, validate_task};
 pub use resume::{ResumeRequest, RetryRequest};
 pub use rules::DeriveRequest;
@@ -79,5 +83,15 @@ impl Service {
             store,
             loops,
         })
+    }
+}
+
+/// Does work that is too long for the threads that serve requests and runs.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this task next.
+        Err(Err(_)) => std::future::pending().await,
     }
 }

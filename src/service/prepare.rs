@@ -21,7 +21,7 @@ const MOST_FALLBACKS: usize = 10;
 const MEDIA_TYPES: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
 
 /// Stands for the model of a faked run on a service that has none.
-const NO_MODEL: &str = "fake/model";
+pub(super) const NO_MODEL: &str = "fake/model";
 
 impl Service {
     pub async fn prepare(&self, project: ProjectId, request: RunRequest) -> Result<RunSpec> {
@@ -100,7 +100,7 @@ impl Service {
         Ok(agent)
     }
 
-    fn validate_inputs(&self, spec: &RunSpec) -> Result<(), Invalid> {
+    pub(super) fn validate_inputs(&self, spec: &RunSpec) -> Result<(), Invalid> {
         validate_task(&spec.task)?;
         validate_limits(&spec.limits)?;
         validate_metadata(&spec.metadata)?;

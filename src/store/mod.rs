@@ -2,7 +2,10 @@
 
 mod batch;
 mod changes;
+mod datasets;
 mod error;
+mod job_queue;
+mod jobs;
 mod keys;
 mod migrations;
 mod presence;
@@ -27,6 +30,8 @@ use uuid::Uuid;
 pub use batch::{Advance, Advanced, Idempotency, JobSlot, NewRun, Resting};
 pub use changes::{Change, Changes, Interest, Signal, Subscription, TextDelta};
 pub use error::{Error, Result};
+pub use job_queue::{ClaimedJob, JobOrders};
+pub use jobs::JobRef;
 pub use keys::{KeyHash, KeyInfo, KeysVersion, NewKey};
 pub use migrations::migrate;
 pub use presence::Session;

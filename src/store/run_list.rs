@@ -83,7 +83,7 @@ pub(super) fn labels_of(project: ProjectId, metadata: &Object) -> impl Iterator<
     scalars.map(move |(key, value)| label(project, key, &output_text(value)))
 }
 
-fn label(project: ProjectId, key: &str, value: &str) -> Uuid {
+pub(super) fn label(project: ProjectId, key: &str, value: &str) -> Uuid {
     let hash = Sha256::new()
         .chain_update(project.0.to_be_bytes())
         .chain_update((key.len() as u64).to_be_bytes())

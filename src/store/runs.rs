@@ -5,7 +5,8 @@ use uuid::Uuid;
 
 use super::{Change, Error, JobSlot, Result, Signal, Store, parse};
 use crate::domain::{
-    CallerAnswer, Entry, Outcome, ProjectId, Run, RunSpec, RunSummary, Status, json, steps_of,
+    CallerAnswer, Entry, Outcome, ProjectId, Record, Run, RunSpec, RunSummary, Status, ToolResult, json,
+    steps_of,
 };
 
 /// A run and its journal, as of one moment.
@@ -19,6 +20,15 @@ pub struct StoredRun {
     pub spec: RunSpec,
     pub outcome: Outcome,
     pub journal: Vec<Entry>,
+}
+
+impl StoredRun {
+    pub fn tool_results(&self) -> impl Iterator<Item = ToolResult> {
+        self.journal.iter().filter_map(|entry| match &entry.record {
+            Record::Tool(call) => Some(call.result.clone()),
+            _ => None,
+        })
+    }
 }
 
 impl From<StoredRun> for Run {

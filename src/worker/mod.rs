@@ -1,9 +1,11 @@
 //! The background duties of a process, one to a file.
 
 mod claim;
+mod coordinate;
 mod execute;
 mod expire;
 mod heartbeat;
+mod jobs;
 mod refresh;
 mod relay;
 mod rescue;
@@ -42,6 +44,7 @@ impl Worker {
         keepers.spawn(execute::dispatch(service.clone()));
         if service.config.role != ServeRole::Api {
             seekers.spawn(claim::claim_queued_runs(service.clone(), pulses.clone()));
+            seekers.spawn(jobs::take_on_jobs(service.clone(), pulses.clone()));
             seekers.spawn(rescue::rescue_orphans(service.clone(), pulses));
             seekers.spawn(expire::fail_expired_waits(service.clone()));
         }

@@ -1,6 +1,9 @@
 //! The integration tests: one binary, one module a topic.
 
 mod cli;
+mod comparisons;
+mod datasets;
+mod jobs;
 mod limits;
 mod loops;
 mod openai_front;

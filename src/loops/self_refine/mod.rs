@@ -58,6 +58,12 @@ impl Loop for SelfRefine {
     }
 }
 
+/// The rules that `history` names as broken, for a run of this loop.
+pub fn reviewed_rules(spec: &RunSpec) -> Vec<String> {
+    let given = spec.options.get("rules").filter(|_| spec.loop_name == SelfRefine::NAME);
+    Rules::read(given.and_then(|given| GivenRules::deserialize(given).ok()).as_ref()).into_list()
+}
+
 async fn refine(ctx: &mut Context, options: &Options, drafts: &mut Drafts) -> Result<Answer, RunError> {
     let rules = Rules::read(options.rules.as_ref());
     let mut writer = Writer::new(rules.for_writer(), ctx.agent().temperature.unwrap_or(VARIED));

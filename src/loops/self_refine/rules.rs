@@ -76,6 +76,10 @@ impl Rules {
         }
     }
 
+    pub fn into_list(self) -> Vec<String> {
+        self.rules
+    }
+
     pub fn listing(&self) -> Option<String> {
         let mut headings = self.headings.iter().peekable();
         let mut lines = Vec::new();
