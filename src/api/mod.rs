@@ -9,6 +9,7 @@ mod guard;
 mod health;
 mod jobs;
 mod loops;
+mod metrics;
 mod openai;
 mod openapi;
 mod problem;
@@ -41,12 +42,13 @@ fn routes() -> Routes {
         .merge(rules::routes())
         .merge(openai::routes())
         .merge(health::routes())
+        .merge(metrics::routes())
 }
 
 /// The API and the dashboard's `pages`, behind one guard.
 pub fn router(service: Arc<Service>, pages: Router<Arc<Service>>) -> Router {
     let routes: Router<Arc<Service>> = match service.config.role {
-        ServeRole::Worker => health::routes().into(),
+        ServeRole::Worker => health::routes().merge(metrics::routes()).into(),
         _ => Router::from(routes()).merge(openapi::routes()).merge(pages),
     };
     routes

@@ -96,7 +96,7 @@ impl IntoResponse for Problem {
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        // For a front that has an error shape of its own.
+        // For the log, and for a front that has an error shape of its own.
         response.extensions_mut().insert(self);
         response
     }

@@ -17,7 +17,7 @@ use crate::engine::{Loops, World};
 use crate::outbound::Outbound;
 use crate::providers::Providers;
 use crate::service::Service;
-use crate::store::private_postgres::PrivatePostgres;
+use crate::store::private_postgres::{FolderInUse, PrivatePostgres};
 use crate::store::{self, Store};
 use crate::worker::Worker;
 pub use program::main;
@@ -35,6 +35,7 @@ impl App {
     pub async fn start(config: Config, loops: Loops) -> Result<Self> {
         raise_open_file_limit();
         crate::outbound::install_crypto();
+        crate::telemetry::metrics::install();
         let world = World {
             providers: Providers::from_env(&config.env)?,
             outbound: Arc::new(Outbound::new(&config.allowed_hosts)?),
@@ -55,14 +56,16 @@ impl App {
              your money. Set AGENT_LOOPS_API_KEY, or run `agent-loops keys create`.",
             service.config.host
         );
+        service.read_allowances().await?;
         let default_loop = service.check_default_loop().await;
         default_loop.context("AGENT_LOOPS_DEFAULT cannot be used")?;
 
-        let listener = server::bind(wanted)?;
+        let listener = server::bind(wanted, service.config.client_timeout)?;
         let address = listener.local_addr()?;
         let worker = Worker::start(service.clone()).await?;
         let router = crate::api::router(service.clone(), axum::Router::new());
-        let server = tokio::spawn(server::serve(listener, router, service.stopping.clone()));
+        let (patience, stopping) = (service.config.client_timeout, service.stopping.clone());
+        let server = tokio::spawn(server::serve(listener, router, patience, stopping));
         tracing::info!("listening on http://{address}");
         Ok(Self { address, service, server, worker, database })
     }
@@ -89,6 +92,12 @@ impl Database {
         }
         let private = PrivatePostgres::start(&config.data_dir).await?;
         Ok(Self { url: private.url(), private: Some(private) })
+    }
+
+    /// For a command that may run beside the service, and then uses its private Postgres.
+    pub async fn share(config: &Config) -> Result<Self> {
+        let opened = Self::open(config).await;
+        opened.or_else(|error| Ok(Self { url: error.downcast::<FolderInUse>()?.url(), private: None }))
     }
 
     pub async fn close(self) {

@@ -6,11 +6,12 @@ use anyhow::Result;
 use clap::Parser;
 use tracing::Level;
 
-use super::App;
 use super::reach::Reached;
+use super::{App, Database};
 use crate::cli::{self, Arguments, Command, Interruptions, WrongCall, address};
 use crate::config::{Config, Env, ServeRole};
 use crate::engine::Loops;
+use crate::store::Store;
 use crate::telemetry;
 
 /// Runs the whole program with these loops. A binary that adds a loop of its own calls this.
@@ -32,6 +33,10 @@ async fn execute(arguments: Arguments, loops: Loops) -> Result<ExitCode> {
             return exit;
         }
         Command::Init(init) => init.execute()?,
+        Command::Keys(command) => on_database(&config()?, async |store| command.execute(store).await).await?,
+        Command::Projects(command) => {
+            on_database(&config()?, async |store| command.execute(store).await).await?;
+        }
         Command::Migrate => {
             super::migrate(&config()?).await?;
             cli::note("The database is up to date.");
@@ -41,6 +46,16 @@ async fn execute(arguments: Arguments, loops: Loops) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn on_database(config: &Config, command: impl AsyncFnOnce(&Store) -> Result<()>) -> Result<()> {
+    if config.database_url.is_none() {
+        cli::note(&format!("Using the private Postgres in {}.", config.data_dir.display()));
+    }
+    let database = Database::share(config).await?;
+    let done = async { command(&Store::open(&database.url).await?).await }.await;
+    database.close().await;
+    done
 }
 
 async fn serve(config: Config, loops: Loops) -> Result<()> {

@@ -1,12 +1,14 @@
-//! The command line. Apart from `serve`, `migrate` and `init`, it is a client of the HTTP API.
+//! The command line. Apart from `serve` and the commands that set it up, it is a client of the HTTP API.
 
 pub mod address;
 mod client;
 mod compare;
 mod init;
 mod interruptions;
+mod keys;
 mod loops;
 mod progress;
+mod projects;
 mod request;
 mod run;
 mod task_file;
@@ -46,6 +48,12 @@ pub enum Command {
     },
     #[command(flatten)]
     Client(ClientCommand),
+    /// Create, list and revoke API keys
+    #[command(subcommand)]
+    Keys(keys::KeysCommand),
+    /// List projects, and cap what they spend
+    #[command(subcommand)]
+    Projects(projects::ProjectsCommand),
     /// Write a commented agent-loops.toml
     Init(init::Init),
     /// Migrate the database, and do nothing else

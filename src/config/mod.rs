@@ -47,6 +47,12 @@ pub struct Config {
     pub metrics_key: Option<SecretString>,
     /// Requests a second that one key may send to this process.
     pub rate_limit: NonZeroU32,
+    /// Queued runs that one project may have.
+    pub most_queued: i64,
+    /// How long a client may stall, while sending or while receiving.
+    pub client_timeout: Duration,
+    /// How long finished work is kept. `None` is for ever.
+    pub retention: Option<Duration>,
     pub signing_secret: Option<SecretString>,
     pub allowed_hosts: Vec<String>,
     /// For the settings that other modules read themselves.
@@ -78,6 +84,11 @@ impl Config {
                 .number("AGENT_LOOPS_RATE_LIMIT", 1..=100_000_000)?
                 .unwrap_or(20_000)
                 .try_into()?,
+            most_queued: env.number("AGENT_LOOPS_MAX_QUEUED", 1..=1_000_000_000)?.unwrap_or(100_000),
+            client_timeout: seconds("AGENT_LOOPS_CLIENT_TIMEOUT_SECONDS", 0.5..=3600.0, 75.0)?,
+            retention: env
+                .number("AGENT_LOOPS_RETENTION_DAYS", 0.00001..=36_500.0)?
+                .map(|days: f64| Duration::from_secs_f64(days * 86_400.0)),
             signing_secret: secret("AGENT_LOOPS_SIGNING_SECRET"),
             allowed_hosts: allowed_hosts.filter(|host| !host.is_empty()).map(str::to_owned).collect(),
             env,

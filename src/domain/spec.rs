@@ -86,6 +86,17 @@ pub struct RunSpec {
     /// Results from a past run, which stand in for the tools that gave them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recorded_tools: Vec<ToolResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// The request that started a run, for logs and traces.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    pub request_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 impl RunSpec {

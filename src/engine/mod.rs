@@ -21,7 +21,7 @@ use std::sync::atomic::AtomicBool;
 
 use futures_util::future::BoxFuture;
 
-use crate::domain::{Delta, Entry, Key, Role};
+use crate::domain::{Cost, Delta, Entry, Key, Role, RunError};
 use crate::outbound::Outbound;
 use crate::providers::Providers;
 pub use context::{Context, GROUNDING};
@@ -48,6 +48,12 @@ pub trait Journal: Send + Sync {
 
     /// Passes on streamed text, which is not kept.
     fn stream(&self, call: &Key, role: Role, delta: Delta<'_>);
+
+    /// Whether the run's project may still pay for a call to `model`.
+    fn may_call(&self, model: &str) -> Result<(), RunError>;
+
+    /// Counts a call that has just been made, ahead of its commit.
+    fn count_spending(&self, cost: Cost);
 }
 
 /// The run was cancelled or given to another worker, so this one may write no more.

@@ -12,6 +12,7 @@ use crate::domain::{
     Delta, ErrorCode, Finish, Key, Message, ModelOutcome, ModelRecord, ModelReply, ModelRequest, Record,
     Role, RunError, Tool, json,
 };
+use crate::telemetry::{metrics, traces};
 
 /// The tools that a turn lists, and whether it may call them.
 #[derive(Clone, Copy, Default)]
@@ -154,9 +155,11 @@ impl Execution {
         let rates = if spec.fake.is_some() { None } else { providers.rates(model) };
         let input_tokens =
             fake::estimate_tokens(&prompt.messages) + tokens_beside_messages(offer.tools, &spec.attachments);
-        let admitted = self.until(|state| match Instant::now() < self.deadline {
-            true => state.budget.admit(&state.outcome.spend, input_tokens, wanted, rates),
-            false => Some(Err(state.budget.timed_out())),
+        let is_real = spec.fake.is_none();
+        let admitted = self.until(|state| match is_real.then(|| self.journal.may_call(model)) {
+            _ if Instant::now() >= self.deadline => Some(Err(state.budget.timed_out())),
+            Some(Err(refusal)) => Some(Err(refusal)),
+            _ => state.budget.admit(&state.outcome.spend, input_tokens, wanted, rates),
         });
         let mut record = ModelRecord::new(prompt.role, model);
         let allowance = match admitted.await {
@@ -181,7 +184,7 @@ impl Execution {
             reasoning_effort: agent.and_then(|agent| agent.reasoning_effort.as_deref()),
             on_delta: if spec.stream && agent.is_some() { Some(&on_delta) } else { None },
         };
-        let started = Instant::now();
+        let (started, span) = (Instant::now(), traces::model_call(prompt.role, model));
         let outcome = self.send(prompt.role, model, request).await;
         record.latency_ms = milliseconds_since(started);
         (record.usage, record.cost) = (outcome.usage, outcome.cost);
@@ -198,6 +201,11 @@ impl Execution {
                 (record.reply, record.finish) = (Some(Arc::new(storable(reply.message))), Some(reply.finish));
             }
             Err(error) => record.error = Some(error),
+        }
+        traces::end_model_call(span, &record);
+        if is_real {
+            metrics::count_model_call(&record);
+            self.journal.count_spending(record.cost.unwrap_or_default());
         }
         let mut state = self.state();
         state.budget.release(allowance.reserved);

@@ -12,6 +12,7 @@ use crate::domain::{
 };
 use crate::engine::Rest;
 use crate::store::{Advance, Advanced, Change, Claimed, Resting};
+use crate::telemetry;
 
 /// A run that this process may write to.
 pub struct Owned {
@@ -52,7 +53,12 @@ impl Service {
             advance.webhooks.push(WebhookEvent::new(url, &format!("run.{}", status.as_str()), &run));
         }
         let is_committed = self.store.advance_run(advance).await? == Advanced::Committed;
-        Ok((is_committed && status.is_at_rest()).then_some(run))
+        let rested = (is_committed && status.is_at_rest()).then_some(run);
+        if let Some(run) = &rested {
+            telemetry::log_rest(run, &owned.spec);
+            telemetry::metrics::count_rest(run);
+        }
+        Ok(rested)
     }
 
     /// Ends a run without executing it: failed with `error`, or else cancelled. It keeps its steps

@@ -2,6 +2,7 @@
 
 mod access;
 mod agents;
+mod allowance;
 mod calls;
 mod datasets;
 mod ending;
@@ -62,6 +63,7 @@ pub struct Service {
     /// Cancelled at shutdown: long polls return, and duties wind down.
     pub stopping: CancellationToken,
     access: access::Access,
+    allowances: allowance::Allowances,
     secrets: secrets::Secrets,
 }
 
@@ -75,6 +77,7 @@ impl Service {
     ) -> anyhow::Result<Self> {
         Ok(Self {
             access: access::Access::new(&config, is_on_loopback),
+            allowances: allowance::Allowances::default(),
             secrets: secrets::Secrets::new(&config)?,
             slots: Arc::new(Slots::new(&config)),
             stopping: CancellationToken::new(),

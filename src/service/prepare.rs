@@ -39,6 +39,7 @@ impl Service {
             metadata: request.metadata,
             fake: request.fake,
             allow_side_effects: request.allow_side_effects,
+            origin: crate::telemetry::origin::current(),
             ..RunSpec::default()
         };
         let model_path = if request.model.is_some() { "model" } else { "agent.model" };
@@ -55,6 +56,8 @@ impl Service {
             spec.agent.model.get_or_insert_with(|| NO_MODEL.to_owned());
         } else {
             self.validate_models(&spec, model_path)?;
+            self.check_priced(project, spec.model()).map_err(|invalid| invalid.under(model_path))?;
+            self.check_allowance(project)?;
         }
         Ok(spec)
     }

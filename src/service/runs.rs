@@ -30,7 +30,7 @@ impl Service {
         key: Option<&str>,
     ) -> Result<Arc<Run>> {
         let idempotency = key.map(|key| idempotency(key, &request)).transpose()?;
-        match self.prepare(project, request).await {
+        match self.prepare(project, request).await.and_then(|spec| self.check_queue(project).map(|()| spec)) {
             Ok(spec) => self.start(NewRun { idempotency, ..NewRun::new(project, spec) }).await,
             // A request that once worked is still a repeat, even if its agent has since been deleted.
             Err(refusal) => Box::pin(self.repeat_of(project, idempotency.as_ref())).await?.ok_or(refusal),
@@ -45,6 +45,9 @@ impl Service {
             let slots = self.slots.clone();
             Box::new(move || slots.execute(slot, claimed)) as _
         });
+        if execute.is_none() {
+            self.allowances.count_queued(run.project);
+        }
         if !self.store.insert_run(&run, execute).await? {
             return Box::pin(self.holder_of_place(&run)).await;
         }

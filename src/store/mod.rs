@@ -1,6 +1,7 @@
 //! Everything that touches Postgres.
 
 mod batch;
+mod census;
 mod changes;
 mod datasets;
 mod error;
@@ -13,6 +14,7 @@ pub mod private_postgres;
 mod projects;
 mod queue;
 mod relay;
+mod retention;
 mod run_list;
 mod runs;
 mod shelf;
@@ -28,6 +30,7 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 use uuid::Uuid;
 
 pub use batch::{Advance, Advanced, Idempotency, JobSlot, NewRun, Resting};
+pub use census::Census;
 pub use changes::{Change, Changes, Interest, Signal, Subscription, TextDelta};
 pub use error::{Error, Result};
 pub use job_queue::{ClaimedJob, JobOrders};
@@ -35,6 +38,7 @@ pub use jobs::JobRef;
 pub use keys::{KeyHash, KeyInfo, KeysVersion, NewKey};
 pub use migrations::migrate;
 pub use presence::Session;
+pub use projects::{ProjectInfo, Standing};
 pub use queue::Claimed;
 pub use run_list::RunFilter;
 pub use runs::{Answered, StoredRun};

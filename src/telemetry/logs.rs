@@ -9,6 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::{Layer, Registry};
 
 use crate::config::Env;
+use crate::domain::{Cost, RunSpec, RunSummary};
 
 const OURS: &str = env!("CARGO_CRATE_NAME");
 
@@ -35,4 +36,22 @@ pub fn layer(env: &Env) -> Result<Box<dyn Layer<Registry> + Send + Sync>> {
         "text" => Ok(lines.with_target(false).with_ansi(stderr().is_terminal()).boxed()),
         other => bail!("AGENT_LOOPS_LOG_FORMAT is `{other}`; it must be `json` or `text`"),
     }
+}
+
+/// The one line that a run gets by default. An error's message may quote a model, so only its code is here.
+pub fn log_rest(run: &RunSummary, spec: &RunSpec) {
+    let outcome = &run.outcome;
+    tracing::info!(
+        parent: None,
+        run_id = %run.id,
+        request_id = spec.origin.as_ref().map(|origin| origin.request_id.as_str()),
+        status = run.status.as_str(),
+        error = outcome.error.as_ref().map(|error| tracing::field::display(error.code)),
+        "loop" = run.loop_name,
+        input_tokens = outcome.spend.usage.input_tokens,
+        output_tokens = outcome.spend.usage.output_tokens,
+        cost = outcome.spend.cost.map(Cost::dollars),
+        duration_ms = outcome.duration_ms,
+        "run came to rest"
+    );
 }

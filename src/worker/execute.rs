@@ -8,11 +8,12 @@ use tracing::Instrument;
 
 use super::report;
 use super::text::TextPublisher;
-use crate::domain::{Delta, Entry, ErrorCode, Key, ProjectId, Role, Run, RunError};
+use crate::domain::{Cost, Delta, Entry, ErrorCode, Key, ProjectId, Role, Run, RunError};
 use crate::engine::{self, Assignment, Disowned, Journal};
 use crate::outbound::SigningSecret;
 use crate::service::{Owned, Result, Service, Slot};
 use crate::store::{Advanced, Change, Claimed, Signal};
+use crate::telemetry::traces;
 
 /// A run whose worker has died this often in a row, with no progress between, is the likely cause.
 const MOST_CRASHES: i32 = 6;
@@ -72,14 +73,16 @@ async fn execute(service: &Arc<Service>, claimed: Claimed) -> Result<Option<Arc<
     let secret = signing_secret(service, project).await?;
     let writer = Arc::new(RunJournal {
         service: service.clone(),
+        project,
         owned: Owned { id, epoch, signals, spec: spec.clone() },
         text: Mutex::default(),
     });
+    let span = traces::run(id, &spec);
     let assignment = Assignment { id, spec, journal, answers, secret };
-    match engine::execute(&*thinking, assignment, service.world.clone(), writer.clone()).await {
-        Ok(rest) => service.bring_to_rest(&writer.owned, rest).await,
-        Err(Disowned) => Ok(None),
-    }
+    let execution = engine::execute(&*thinking, assignment, service.world.clone(), writer.clone());
+    let Ok(rest) = execution.instrument(span.clone()).await else { return Ok(None) };
+    traces::end_run(span, rest.status, &rest.outcome);
+    service.bring_to_rest(&writer.owned, rest).await
 }
 
 async fn signing_secret(service: &Service, project: ProjectId) -> Result<SigningSecret> {
@@ -93,6 +96,7 @@ async fn signing_secret(service: &Service, project: ProjectId) -> Result<Signing
 
 struct RunJournal {
     service: Arc<Service>,
+    project: ProjectId,
     owned: Owned,
     text: Mutex<Option<Box<TextPublisher>>>,
 }
@@ -106,6 +110,14 @@ impl Journal for RunJournal {
                 _ => Err(Disowned),
             }
         })
+    }
+
+    fn may_call(&self, model: &str) -> Result<(), RunError> {
+        self.service.may_call(self.project, model)
+    }
+
+    fn count_spending(&self, cost: Cost) {
+        self.service.count_spending(self.project, cost);
     }
 
     fn stream(&self, call: &Key, role: Role, delta: Delta<'_>) {

@@ -6,6 +6,7 @@ mod execute;
 mod expire;
 mod heartbeat;
 mod jobs;
+mod prune;
 mod refresh;
 mod relay;
 mod rescue;
@@ -41,11 +42,13 @@ impl Worker {
         keepers.spawn(relay::send_changes(service.clone()));
         keepers.spawn(relay::poll_watched_runs(service.clone(), pulses.clone()));
         keepers.spawn(refresh::follow_keys(service.clone()));
+        keepers.spawn(refresh::follow_allowances(service.clone()));
         keepers.spawn(execute::dispatch(service.clone()));
         if service.config.role != ServeRole::Api {
             seekers.spawn(claim::claim_queued_runs(service.clone(), pulses.clone()));
             seekers.spawn(jobs::take_on_jobs(service.clone(), pulses.clone()));
             seekers.spawn(rescue::rescue_orphans(service.clone(), pulses));
+            seekers.spawn(prune::erase_old_work(service.clone()));
             seekers.spawn(expire::fail_expired_waits(service.clone()));
         }
         Ok(Self { service, seekers, keepers })

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::report;
 use crate::service::Service;
+use crate::telemetry::metrics;
 
 /// Also how long a revoked key may still work.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -13,5 +14,13 @@ pub async fn follow_keys(service: Arc<Service>) {
     loop {
         tokio::time::sleep(PAUSE).await;
         report("keys", service.read_keys().await);
+    }
+}
+
+pub async fn follow_allowances(service: Arc<Service>) {
+    loop {
+        tokio::time::sleep(PAUSE).await;
+        report("allowances", service.read_allowances().await);
+        metrics::fold_samples();
     }
 }

@@ -30,6 +30,7 @@ pub async fn rescue_orphans(service: Arc<Service>, pulses: Pulses) {
             if (reaped > 0 || is_due)
                 && let Some(runs @ 1..) = report("rescue", store.rescue_runs(&strays).await)
             {
+                crate::telemetry::metrics::count_rescues(runs);
                 tracing::warn!(runs, "rescued runs whose worker is gone");
             }
         }

@@ -16,6 +16,7 @@ use crate::domain::{
     ToolResult, ToolStatus, json, output_text,
 };
 use crate::engine::execution::{Execution, milliseconds_since};
+use crate::telemetry::{metrics, traces};
 use crate::tools::Invocation;
 
 /// About 16,000 tokens, resent with every later turn.
@@ -59,6 +60,7 @@ pub async fn settle(
         }
     };
 
+    metrics::count_tool_call(status);
     let truncated = content.len() > MOST_RESULT_BYTES;
     let content = match truncated {
         true => format!(
@@ -218,12 +220,14 @@ impl Call<'_> {
         }
         let (caller, call_id) = (self.run.tool_caller(), format!("call_{}", self.key));
         let invocation = Invocation { call_id: &call_id, arguments: self.arguments, approved: self.approved };
+        let span = traces::tool_call(&self.tool.name, &call_id);
         let response = match self.source.mcp_server {
             Some(server) => {
                 caller.call_mcp(&self.run.spec.agent.mcp_servers[server], self.tool, invocation).await
             }
             None => caller.call_http(self.tool, invocation).await,
         };
+        traces::end_tool_call(span, &response);
         self.on_response(response)
     }
 

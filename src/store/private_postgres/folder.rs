@@ -97,17 +97,10 @@ impl Folder {
         File::open(self.home())?.sync_all()
     }
 
-    /// The home, unless its path is too long for a socket: then a folder in `/tmp` named after it.
     pub fn socket_dir(&self) -> Result<PathBuf> {
-        let home = self.home();
-        if home.to_str().is_some_and(|path| path.len() <= LONGEST_SOCKET_DIR) {
-            return Ok(home);
-        }
-        let digest = Sha256::digest(home.as_os_str().as_bytes());
-        let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-        let short = PathBuf::from(format!("/tmp/agent-loops-{name}"));
-        self.make_private_dir(&short)?;
-        Ok(short)
+        let sockets = socket_dir_of(&self.data_dir);
+        self.make_private_dir(&sockets)?;
+        Ok(sockets)
     }
 
     /// The name by which the server reaches `path`.
@@ -155,6 +148,17 @@ impl Drop for Folder {
         // Closing is not enough while another thread's fork still holds a copy of the file.
         let _ = self.owner_lock.unlock();
     }
+}
+
+/// The home, unless its path is too long for a socket: then a folder in `/tmp` named after it.
+pub fn socket_dir_of(data_dir: &Path) -> PathBuf {
+    let home = data_dir.join(HOME);
+    if home.to_str().is_some_and(|path| path.len() <= LONGEST_SOCKET_DIR) {
+        return home;
+    }
+    let digest = Sha256::digest(home.as_os_str().as_bytes());
+    let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    PathBuf::from(format!("/tmp/agent-loops-{name}"))
 }
 
 fn open_private(path: &Path) -> std::io::Result<File> {

@@ -44,6 +44,13 @@ pub struct FolderInUse {
     pub data_dir: PathBuf,
 }
 
+impl FolderInUse {
+    /// Where the other process's Postgres answers.
+    pub fn url(&self) -> String {
+        url_of(&folder::socket_dir_of(&self.data_dir), "postgres")
+    }
+}
+
 /// A running private Postgres. Dropping it starts a shutdown; [`stop`](Self::stop) also waits.
 ///
 /// It belongs to no thread and no runtime, so it may be kept in a static.
@@ -91,9 +98,7 @@ impl PrivatePostgres {
 
     /// The URL of another database on this server, in a form that both sqlx and libpq read.
     pub fn url_for(&self, database: &str) -> String {
-        let host = percent_encode(&self.socket_dir.to_string_lossy());
-        let database = percent_encode(database);
-        format!("postgres://{USER}@{host}:{PORT}/{database}?sslmode=disable")
+        url_of(&self.socket_dir, database)
     }
 
     /// Disconnects all clients, writes a checkpoint and frees the folder.
@@ -132,6 +137,11 @@ async fn create_cluster(folder: &Folder, bin: &Path) -> Result<()> {
         bail!("could not create the private Postgres. {}", folder.log_tail());
     }
     folder.adopt(&draft).context("could not move the new database into place")
+}
+
+fn url_of(socket_dir: &Path, database: &str) -> String {
+    let (host, database) = (percent_encode(&socket_dir.to_string_lossy()), percent_encode(database));
+    format!("postgres://{USER}@{host}:{PORT}/{database}?sslmode=disable")
 }
 
 fn percent_encode(text: &str) -> String {

@@ -1,80 +1,22 @@
 //! Extractors whose refusals are problems that name the cause.
 
+mod body;
+
 use std::time::Duration;
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use bytes::Bytes;
-use futures_util::StreamExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::Problem;
-use crate::domain::{Invalid, Object, json};
+use crate::domain::Invalid;
 use crate::service::Caller;
+pub use body::{Body, RawBody, discard};
 
-const MOST_BODY_BYTES: usize = 32 << 20;
-/// How long a client may send nothing while its body is incomplete.
-const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: f64 = 600.0;
-
-/// The request's body, within the limits on size and time.
-pub struct RawBody(pub Bytes);
-
-impl<S: Sync> FromRequest<S> for RawBody {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let too_large = || {
-            let detail = format!("The body is over the limit of {} MiB.", MOST_BODY_BYTES >> 20);
-            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail)
-        };
-        let declared =
-            request.headers().get(header::CONTENT_LENGTH).and_then(|size| size.to_str().ok()?.parse().ok());
-        if declared.is_some_and(|size: usize| size > MOST_BODY_BYTES) {
-            return Err(too_large());
-        }
-        let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
-        let stalled =
-            |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "body_timeout", "The body stopped arriving.");
-        let broken = |_| Problem::new(StatusCode::BAD_REQUEST, "broken_body", "The body was cut off.");
-        while let Some(chunk) =
-            tokio::time::timeout(BODY_IDLE_TIMEOUT, chunks.next()).await.map_err(stalled)?
-        {
-            body.extend_from_slice(&chunk.map_err(broken)?);
-            if body.len() > MOST_BODY_BYTES {
-                return Err(too_large());
-            }
-        }
-        Ok(Self(body.into()))
-    }
-}
-
-/// A JSON body, whatever its `Content-Type`. No body at all is an empty object.
-pub struct Body<T>(pub T);
-
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let RawBody(bytes) = RawBody::from_request(request, state).await?;
-        let value = if bytes.is_empty() { Ok(Object::new().into()) } else { serde_json::from_slice(&bytes) };
-        let value = value.map_err(|error| {
-            Problem::new(
-                StatusCode::BAD_REQUEST,
-                "invalid_json",
-                format!("The body is not valid JSON: {error}."),
-            )
-        })?;
-        if json::is_too_deep(&value) {
-            let detail = format!("The body nests deeper than the limit of {} levels.", json::MOST_DEPTH);
-            return Err(Invalid::field("", detail).with_code("too_deep").into());
-        }
-        Ok(Self(json::decode(value)?))
-    }
-}
 
 /// A path parameter. One that cannot be read names nothing, so it is 404.
 pub struct Path<T>(pub T);
