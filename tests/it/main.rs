@@ -3,6 +3,7 @@
 mod cli;
 mod comparisons;
 mod datasets;
+mod growth;
 mod jobs;
 mod limits;
 mod loops;
@@ -10,9 +11,6 @@ mod openai_front;
 mod openapi;
 mod private_postgres;
 mod providers;
-mod growth;
-mod openapi;
-mod private_postgres;
 mod recovery;
 mod runs;
 mod store_rules;
