@@ -31,7 +31,9 @@ impl Validator {
         let invocation = Invocation { call_id, arguments: &arguments, approved: false };
         let verdict = match caller.call_http(&self.0, invocation).await {
             ToolResponse::Output(output) => read_verdict(&output),
-            ToolResponse::Error(cause) | ToolResponse::Unknown(cause) => Err(cause),
+            ToolResponse::Error(cause) | ToolResponse::NotTaken(cause) | ToolResponse::Unknown(cause) => {
+                Err(cause)
+            }
             ToolResponse::ApprovalRequired(_) => Err("it asked for an approval".to_owned()),
         };
         verdict.map_err(|cause| {

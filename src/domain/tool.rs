@@ -5,7 +5,7 @@ use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{is_default, json};
+use super::{Step, is_default, json};
 
 pub type Headers = IndexMap<String, String>;
 
@@ -69,8 +69,10 @@ pub struct McpServer {
 #[derive(Debug, Clone, PartialEq)]
 pub enum ToolResponse {
     Output(Value),
-    /// The tool said that it failed, or was certainly never reached.
+    /// The tool said that it failed.
     Error(String),
+    /// The call was turned away or never arrived, so it took no effect.
+    NotTaken(String),
     ApprovalRequired(String),
     /// The call may or may not have taken effect.
     Unknown(String),
@@ -85,7 +87,7 @@ pub enum ToolStatus {
     Rejected,
     /// The call was cut off, and may or may not have taken effect.
     Unknown,
-    /// The side effect had been done already; the result is the earlier call's.
+    /// Not made, since it would repeat a side effect; the result is the earlier call's.
     Repeated,
     /// A mock or a recorded result stood in for the tool.
     Mocked,
@@ -104,6 +106,16 @@ pub struct ToolResult {
     /// The tool returned more than a model is shown.
     #[serde(default, skip_serializing_if = "is_default")]
     pub truncated: bool,
+}
+
+impl ToolResult {
+    pub fn to_step(&self) -> Step {
+        let step = Step::new("tool_call", &self.content)
+            .with("name", self.name.as_str())
+            .with("arguments", self.arguments.clone())
+            .with("status", json::wire_name(&self.status));
+        if self.truncated { step.with("truncated", true) } else { step }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -41,7 +41,7 @@ pub(super) struct Execution {
     pub answers: Vec<CallerAnswer>,
     pub checks: Checks,
     pub output_schema: Option<Arc<Schema>>,
-    pub toolbox: OnceCell<Toolbox>,
+    pub toolbox: OnceCell<Result<Toolbox, RunError>>,
     pub deadline: Instant,
     secret: SigningSecret,
     started: Instant,

@@ -30,7 +30,7 @@ pub use execution::{Assignment, Busy};
 pub use fake::validate as validate_fake;
 pub use prompt::{Prompt, Reply};
 pub use registry::{Answer, DynLoop, Loop, LoopInfo, Loops, NoOptions, OptionsSchema};
-pub use replay::{keys_to_retry, open_questions};
+pub use replay::{cut_off_calls, keys_to_retry, open_questions};
 pub use transcript::Transcript;
 
 /// What runs reach outside this process with.

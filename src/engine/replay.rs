@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::domain::{Entry, Key, Pending, Record, RunError};
+use crate::domain::{Entry, Key, Pending, Record, RunError, ToolIntent, ToolResult, ToolStatus};
 
 /// What a retry makes void: the failures that the run did not get past, and the steps that
 /// followed from them. A failure that the loop worked around stands, or replay would take
@@ -44,13 +44,31 @@ fn failure(entry: &Entry) -> Option<&RunError> {
 
 /// What the caller has been asked and the run has not yet acted on, in call order.
 pub fn open_questions(journal: &[Entry]) -> Vec<&Pending> {
+    unsettled(journal).filter_map(|(_, intent)| intent.asked.as_ref()).collect()
+}
+
+/// For a run that has ended: the side effects that were under way, by their place in the journal.
+pub fn cut_off_calls(journal: &[Entry]) -> BTreeMap<usize, ToolResult> {
+    let unknown = |intent: &ToolIntent| ToolResult {
+        name: intent.name.clone(),
+        arguments: intent.arguments.clone(),
+        status: ToolStatus::Unknown,
+        content: "Outcome unknown: the run ended while the call was under way.".into(),
+        truncated: false,
+    };
+    let sent = unsettled(journal).filter(|(_, intent)| intent.asked.is_none());
+    sent.map(|(position, intent)| (position, unknown(intent))).collect()
+}
+
+/// The last intent of each call that has no result, and its place in the journal.
+fn unsettled(journal: &[Entry]) -> impl Iterator<Item = (usize, &ToolIntent)> {
     let mut open = BTreeMap::new();
-    for entry in journal {
+    for (position, entry) in journal.iter().enumerate() {
         match &entry.record {
-            Record::ToolIntent(intent) => open.insert(&entry.key, intent.asked.as_ref()),
+            Record::ToolIntent(intent) => open.insert(&entry.key, (position, &**intent)),
             Record::Tool(_) => open.remove(&entry.key),
             _ => None,
         };
     }
-    open.into_values().flatten().collect()
+    open.into_values()
 }

@@ -1,6 +1,6 @@
 //! A run's journal, shown as the calls that it made.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,10 +8,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Result, Service};
-use crate::domain::{
-    Cost, Finish, Key, Message, Page, ProjectId, Record, Role, RunError, ToolResult, ToolStatus, Usage,
-};
-use crate::engine::Transcript;
+use crate::domain::{Cost, Finish, Message, Page, ProjectId, Record, Role, RunError, ToolResult, Usage};
+use crate::engine::{Transcript, cut_off_calls};
 use crate::store::StoredRun;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -61,8 +59,7 @@ impl Call {
     /// The run's finished calls, in the order in which they finished.
     pub fn all_of(run: &StoredRun) -> impl Iterator<Item = Self> {
         // A side effect that was in flight when the run ended has no result, and must still show.
-        let results = run.journal.iter().filter(|entry| matches!(entry.record, Record::Tool(_)));
-        let mut settled: HashSet<&Key> = results.map(|entry| &entry.key).collect();
+        let mut cut_off = if run.status.has_ended() { cut_off_calls(&run.journal) } else { BTreeMap::new() };
         let mut transcript = Transcript::default();
         run.journal.iter().enumerate().filter_map(move |(position, entry)| match &entry.record {
             Record::Model(call) if call.sent.is_some() => Some(Self::Model(ModelCall {
@@ -83,19 +80,9 @@ impl Call {
                 result: call.result.clone(),
                 latency_ms: call.latency_ms,
             })),
-            Record::ToolIntent(intent)
-                if run.status.has_ended() && intent.asked.is_none() && settled.insert(&entry.key) =>
-            {
-                let result = ToolResult {
-                    name: intent.name.clone(),
-                    arguments: intent.arguments.clone(),
-                    status: ToolStatus::Unknown,
-                    content: "Outcome unknown: the run ended while the call was under way.".into(),
-                    truncated: false,
-                };
-                Some(Self::Tool(ToolCallLog { position, result, latency_ms: 0.0 }))
-            }
-            _ => None,
+            _ => cut_off
+                .remove(&position)
+                .map(|result| Self::Tool(ToolCallLog { position, result, latency_ms: 0.0 })),
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::domain::{
     Entry, Key, Outcome, ProjectId, Record, Run, RunError, RunSpec, RunSummary, Status, WebhookEvent,
     steps_of,
 };
-use crate::engine::Rest;
+use crate::engine::{Rest, cut_off_calls};
 use crate::store::{Advance, Advanced, Change, Claimed, Resting};
 use crate::telemetry;
 
@@ -71,9 +71,14 @@ impl Service {
         if let Some(error) = error {
             outcome.fail(error);
         }
-        let last = Entry { key: Key::default(), ms: outcome.duration_ms, record: Record::Status(status) };
-        let unwritten = if is_readable { vec![last] } else { Vec::new() };
-        let rest = Rest { status, outcome, position: journal.len(), steps: steps_of(journal), unwritten };
+        let entry = |key, record| Entry { key, ms: outcome.duration_ms, record };
+        let cut_off = cut_off_calls(&journal).into_iter();
+        let unwritten: Vec<Entry> = cut_off
+            .map(|(position, result)| entry(journal[position].key.child(0), Record::Step(result.to_step())))
+            .chain(is_readable.then(|| entry(Key::default(), Record::Status(status))))
+            .collect();
+        let (position, steps) = (journal.len(), steps_of(journal.into_iter().chain(unwritten.clone())));
+        let rest = Rest { status, outcome, position, steps, unwritten };
 
         let owned = Owned { id: claimed.id, epoch: claimed.epoch, signals: claimed.signals, spec };
         let ended = self.bring_to_rest(&owned, rest).await?;

@@ -114,7 +114,7 @@ pub fn tool_call(name: &str, call_id: &str) -> Span {
 
 pub fn end_tool_call(span: Span, response: &ToolResponse) {
     match response {
-        ToolResponse::Error(_) => set_error(&span, "tool_error"),
+        ToolResponse::Error(_) | ToolResponse::NotTaken(_) => set_error(&span, "tool_error"),
         ToolResponse::Unknown(_) => set_error(&span, "outcome_unknown"),
         ToolResponse::Output(_) | ToolResponse::ApprovalRequired(_) => {}
     }

@@ -43,8 +43,8 @@ where
 {
     match with_resends(tool.is_safe_to_resend(), send).await {
         Ok(response) => response,
-        Err(Miss::Uncertain(cause)) if !tool.read_only => ToolResponse::Unknown(cause),
-        Err(miss) => ToolResponse::Error(miss.cause().to_owned()),
+        Err(Miss::Uncertain(cause)) => ToolResponse::Unknown(cause),
+        Err(miss) => ToolResponse::NotTaken(miss.cause().to_owned()),
     }
 }
 

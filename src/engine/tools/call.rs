@@ -19,8 +19,13 @@ use crate::engine::execution::{Execution, milliseconds_since};
 use crate::telemetry::{metrics, traces};
 use crate::tools::Invocation;
 
+/// The calls of one turn are all under way at once.
+const MOST_CALLS_IN_TURN: u32 = 128;
 /// About 16,000 tokens, resent with every later turn.
 const MOST_RESULT_BYTES: usize = 64 * 1024;
+
+const CUT_OFF: &str = "the service was interrupted while the call was under way";
+const OUT_OF_TIME: &str = "the run is out of time";
 
 type Settled = (ToolStatus, String);
 
@@ -37,6 +42,7 @@ pub async fn settle(
     run: &Arc<Execution>,
     toolbox: &Toolbox,
     key: Key,
+    place_in_turn: u32,
     request: &ToolCall,
     earlier_attempts: &[ToolResult],
 ) -> ToolResult {
@@ -50,12 +56,23 @@ pub async fn settle(
     let started = Instant::now();
     let mut arguments = request.arguments.clone();
     let (status, content) = match toolbox.find(&request.name) {
+        _ if place_in_turn >= MOST_CALLS_IN_TURN => {
+            failed(format!("A turn may make {MOST_CALLS_IN_TURN} calls, and this one was not made."))
+        }
         None => {
             let names: Vec<&str> = toolbox.tools().iter().map(|tool| tool.name.as_str()).collect();
             failed(format!("There is no tool `{}`. The tools are: {}.", request.name, names.join(", ")))
         }
         Some((tool, source)) => {
-            let call = Call { run, key: &key, tool, source, arguments: &mut arguments, approved: false };
+            let call = Call {
+                run,
+                key: &key,
+                tool,
+                source,
+                arguments: &mut arguments,
+                approved: false,
+                was_cut_off: false,
+            };
             call.see_through(intent, earlier_attempts).await
         }
     };
@@ -83,6 +100,8 @@ struct Call<'a> {
     source: &'a Source,
     arguments: &'a mut Value,
     approved: bool,
+    /// An earlier execution may have sent the call.
+    was_cut_off: bool,
 }
 
 impl Call<'_> {
@@ -117,8 +136,12 @@ impl Call<'_> {
                 return Next::Done(repeated(&done_before));
             }
             let claim = self.run.until(|state| state.ledger.claim(self.key, &self.tool.name, self.arguments));
-            if let Claim::AlreadyDone(result) = claim.await {
-                return Next::Done(repeated(&[&result]));
+            match claim.await {
+                Claim::Granted => {}
+                Claim::Settled(earlier) if earlier.status == ToolStatus::Rejected => {
+                    return Next::Done((earlier.status, earlier.content));
+                }
+                Claim::Settled(earlier) => return Next::Done(repeated(&[&earlier])),
             }
         }
         if self.tool.requires_approval { Next::Ask(PendingKind::Approval, None) } else { self.carry_out() }
@@ -127,10 +150,11 @@ impl Call<'_> {
     /// Goes on from where an earlier execution left the call.
     fn pick_up(&mut self, intent: ToolIntent) -> Next {
         (*self.arguments, self.approved) = (intent.arguments, intent.approved);
+        self.was_cut_off = intent.asked.is_none();
         match intent.asked {
             Some(pending) => Next::Await(pending),
             None if self.tool.is_safe_to_resend() => Next::Send,
-            None => Next::Done(unknown("the service was interrupted while the call was under way")),
+            None => Next::Done(unknown(CUT_OFF)),
         }
     }
 
@@ -211,30 +235,44 @@ impl Call<'_> {
 
     async fn send(&mut self) -> Next {
         let _busy = self.run.begin_effect().await;
-        if Instant::now() >= self.run.deadline && !self.tool.idempotent {
-            return Next::Done(failed("The run is out of time, so the call was not made.".into()));
-        }
-        if !self.tool.read_only {
+        let response = if Instant::now() >= self.run.deadline {
+            ToolResponse::NotTaken(OUT_OF_TIME.into())
+        } else if self.tool.read_only {
+            let in_time = tokio::time::timeout_at(self.run.deadline, self.transmit()).await;
+            in_time.unwrap_or_else(|_| ToolResponse::NotTaken(OUT_OF_TIME.into()))
+        } else {
             self.record_intent(None);
             self.run.committed().await;
-        }
+            // A full journal drops the intent, and ends the run.
+            if self.run.state().fatal.is_some() {
+                return std::future::pending().await;
+            }
+            // Not cut off at the run's deadline: a known outcome is worth the wait.
+            self.transmit().await
+        };
+        self.on_response(response)
+    }
+
+    async fn transmit(&self) -> ToolResponse {
         let (caller, call_id) = (self.run.tool_caller(), format!("call_{}", self.key));
         let invocation = Invocation { call_id: &call_id, arguments: self.arguments, approved: self.approved };
         let span = traces::tool_call(&self.tool.name, &call_id);
-        let response = match self.source.mcp_server {
-            Some(server) => {
-                caller.call_mcp(&self.run.spec.agent.mcp_servers[server], self.tool, invocation).await
-            }
-            None => caller.call_http(self.tool, invocation).await,
+        let response = match self.source.mcp_server.map(|server| &self.run.spec.agent.mcp_servers[server]) {
+            Some(server) => Box::pin(caller.call_mcp(server, self.tool, invocation)).await,
+            None => Box::pin(caller.call_http(self.tool, invocation)).await,
         };
         traces::end_tool_call(span, &response);
-        self.on_response(response)
+        response
     }
 
     fn on_response(&self, response: ToolResponse) -> Next {
         Next::Done(match response {
             ToolResponse::Output(output) => (ToolStatus::Succeeded, output_text(&output)),
             ToolResponse::Error(error) => failed(error),
+            ToolResponse::NotTaken(cause) if self.was_cut_off => {
+                unknown(&format!("{CUT_OFF}, and sending it again failed: {cause}"))
+            }
+            ToolResponse::NotTaken(cause) => failed(cause),
             ToolResponse::Unknown(cause) if self.tool.read_only => failed(cause),
             ToolResponse::Unknown(cause) => unknown(&cause),
             ToolResponse::ApprovalRequired(_) if self.approved => {
@@ -263,7 +301,9 @@ fn unknown(cause: &str) -> Settled {
 
 fn repeated(earlier: &[&ToolResult]) -> Settled {
     let calls = earlier.iter().map(|result| format!("\nWith {}: {}", result.arguments, result.content));
-    let told =
-        format!("This was already done in this run, and was not done again.{}", calls.collect::<String>());
+    let told = format!(
+        "This call was not made: the tool was already called in this run, and only that call counts.{}",
+        calls.collect::<String>()
+    );
     (ToolStatus::Repeated, told)
 }

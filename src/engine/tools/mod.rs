@@ -10,13 +10,14 @@ use futures_util::future::join_all;
 
 use super::model_call::{Offer, Turn};
 use super::{Context, Prompt, Reply};
-use crate::domain::{Message, RunError, Step, Tool, ToolCall, ToolResult, ToolStatus, json};
+use crate::domain::{Message, RunError, Tool, ToolCall, ToolResult, ToolStatus, json};
 pub(super) use ledger::Ledger;
 pub(super) use toolbox::Toolbox;
 
 pub const DEFAULT_MAX_TURNS: u64 = 10;
-/// After this many turns that learned nothing new, the agent must answer.
+/// After this many turns in a row that learned nothing new, the agent must answer.
 const MOST_IDLE_TURNS: u32 = 2;
+const MOST_RETOLD_BYTES: usize = 300;
 
 const SEEN_BEFORE: &str = "You have made this call before, with the same result. Use what you have.";
 const ANSWER_NOW: &str = "No more tool calls are possible. Answer now from what you have.";
@@ -59,16 +60,11 @@ impl Context {
             for (call, result) in request.tool_calls.iter().zip(results) {
                 let is_new = seen.insert((call.name.clone(), call.arguments.clone(), result.content.clone()));
                 learned |= is_new && result.status != ToolStatus::Repeated;
-                let told = if is_new {
-                    result.content.clone()
-                } else {
-                    format!("{}\n\n{SEEN_BEFORE}", result.content)
-                };
                 let is_error = matches!(result.status, ToolStatus::Failed | ToolStatus::Rejected);
-                prompt.messages.push(Message::tool_result(call, told, is_error));
+                prompt.messages.push(Message::tool_result(call, told(call, &result, is_new), is_error));
                 self.tool_results.push(result);
             }
-            idle_turns += u32::from(!learned);
+            idle_turns = if learned { 0 } else { idle_turns + 1 };
         }
     }
 
@@ -80,8 +76,8 @@ impl Context {
             let key = turn.child(index).child(0);
             let step_key = turn.child(index).child(1).child(0);
             async move {
-                let result = call::settle(run, toolbox, key, call, earlier).await;
-                run.add_step(step_key, step_for(&result));
+                let result = call::settle(run, toolbox, key, index, call, earlier).await;
+                run.add_step(step_key, result.to_step());
                 result
             }
         };
@@ -89,10 +85,14 @@ impl Context {
     }
 }
 
-fn step_for(result: &ToolResult) -> Step {
-    let step = Step::new("tool_call", &result.content)
-        .with("name", result.name.as_str())
-        .with("arguments", result.arguments.clone())
-        .with("status", json::wire_name(&result.status));
-    if result.truncated { step.with("truncated", true) } else { step }
+/// A result as the model reads it.
+fn told(call: &ToolCall, result: &ToolResult, is_new: bool) -> String {
+    if !is_new {
+        // The conversation holds all of it already.
+        return format!("{}\n\n{SEEN_BEFORE}", json::shorten(&result.content, MOST_RETOLD_BYTES));
+    }
+    if result.arguments != call.arguments {
+        return format!("A person changed the arguments to {}.\n{}", result.arguments, result.content);
+    }
+    result.content.clone()
 }

@@ -36,7 +36,6 @@ impl Source {
         if !arguments.is_object() {
             return Err("they must be a JSON object".into());
         }
-        // An MCP server's schema may be one that we cannot compile; the server then judges alone.
         let schema = self.schema.get_or_init(|| Schema::compile(tool.parameters.clone()?).ok());
         schema.as_ref().map_or(Ok(()), |schema| schema.validate(arguments))
     }
@@ -44,7 +43,8 @@ impl Source {
 
 impl Execution {
     pub(super) async fn toolbox(self: &Arc<Self>) -> Result<&Toolbox, RunError> {
-        self.toolbox.get_or_try_init(|| self.gather_tools()).await
+        // A failure is kept too, since the journal has room for one outcome only.
+        self.toolbox.get_or_init(|| self.gather_tools()).await.as_ref().map_err(Clone::clone)
     }
 
     async fn gather_tools(self: &Arc<Self>) -> Result<Toolbox, RunError> {
