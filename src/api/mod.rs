@@ -15,6 +15,7 @@ mod openapi;
 mod problem;
 mod rules;
 mod runs;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -37,6 +38,7 @@ fn routes() -> Routes {
         .merge(events::routes())
         .merge(jobs::routes())
         .merge(datasets::routes())
+        .merge(webhooks::routes())
         .merge(agents::routes())
         .merge(loops::routes())
         .merge(rules::routes())

@@ -17,6 +17,7 @@ mod spec;
 mod task;
 mod tool;
 mod usage;
+mod webhook;
 
 pub use agent::*;
 pub use check::*;
@@ -33,6 +34,7 @@ pub use spec::*;
 pub use task::*;
 pub use tool::*;
 pub use usage::*;
+pub use webhook::*;
 
 /// A JSON object that keeps its key order.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -17,6 +17,7 @@ mod rules;
 mod runs;
 mod secrets;
 mod slots;
+mod webhooks;
 
 use std::sync::Arc;
 

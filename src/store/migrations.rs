@@ -6,6 +6,7 @@ use sqlx::{Connection, PgConnection, SqlSafeStr};
 const MIGRATIONS: &[(i64, &str, &str)] = &[
     (1, "runs", include_str!("../../migrations/0001_runs.sql")),
     (2, "run transitions", include_str!("../../migrations/0002_run_transitions.sql")),
+    (3, "webhook delivery", include_str!("../../migrations/0003_webhook_delivery.sql")),
     (4, "scripts", include_str!("../../migrations/0004_scripts.sql")),
     (5, "jobs", include_str!("../../migrations/0005_jobs.sql")),
     (6, "keys", include_str!("../../migrations/0006_keys.sql")),

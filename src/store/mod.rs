@@ -18,6 +18,7 @@ mod retention;
 mod run_list;
 mod runs;
 mod shelf;
+mod webhooks;
 mod writer;
 
 use std::sync::Arc;
@@ -43,6 +44,7 @@ pub use queue::Claimed;
 pub use run_list::RunFilter;
 pub use runs::{Answered, StoredRun};
 pub use shelf::Shelved;
+pub use webhooks::{DeliveryClaim, DeliveryFilter, DeliveryOutcome, DueDelivery};
 
 const POOL_SIZE: u32 = 10;
 

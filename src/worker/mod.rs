@@ -2,6 +2,7 @@
 
 mod claim;
 mod coordinate;
+mod deliver;
 mod execute;
 mod expire;
 mod heartbeat;
@@ -28,6 +29,8 @@ pub struct Worker {
     seekers: JoinSet<()>,
     /// Duties that runs under way depend on.
     keepers: JoinSet<()>,
+    /// Ends by itself at shutdown, once the webhooks in flight are settled.
+    courier: JoinSet<()>,
 }
 
 impl Worker {
@@ -44,6 +47,10 @@ impl Worker {
         keepers.spawn(refresh::follow_keys(service.clone()));
         keepers.spawn(refresh::follow_allowances(service.clone()));
         keepers.spawn(execute::dispatch(service.clone()));
+        let mut courier = JoinSet::new();
+        if service.config.role != ServeRole::Api && !service.config.own_work_only {
+            courier.spawn(deliver::deliver_webhooks(service.clone(), pulses.clone()));
+        }
         if service.config.role != ServeRole::Api {
             seekers.spawn(claim::claim_queued_runs(service.clone(), pulses.clone()));
             seekers.spawn(jobs::take_on_jobs(service.clone(), pulses.clone()));
@@ -51,7 +58,7 @@ impl Worker {
             seekers.spawn(prune::erase_old_work(service.clone()));
             seekers.spawn(expire::fail_expired_waits(service.clone()));
         }
-        Ok(Self { service, seekers, keepers })
+        Ok(Self { service, seekers, keepers, courier })
     }
 
     /// Lets calls in flight finish, within the grace period, and hands every run back to the queue.
@@ -69,6 +76,7 @@ impl Worker {
             tracing::warn!(runs = service.slots.in_use(), "calls still in flight will be made again");
         }
         service.slots.revoke_all();
+        let _ = timeout(Duration::from_secs(3), self.courier.join_next()).await;
         self.keepers.shutdown().await;
         if !matches!(timeout(Duration::from_secs(1), service.store.leave()).await, Ok(Ok(()))) {
             tracing::warn!("could not sign off; other workers will rescue this one's runs");

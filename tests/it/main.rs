@@ -3,6 +3,7 @@
 mod cli;
 mod comparisons;
 mod datasets;
+mod events;
 mod growth;
 mod jobs;
 mod limits;
@@ -15,3 +16,5 @@ mod recovery;
 mod runs;
 mod store_rules;
 pub mod support;
+mod tools;
+mod webhooks;
