@@ -134,7 +134,7 @@ class PlainAgent extends Adapter
     }
 
     /** @return list<object> */
-    private function ownTools(): array
+    protected function ownTools(): array
     {
         return $this->ownTools ??= iterator_to_array(collect($this->listTools()), preserve_keys: false);
     }

@@ -22,8 +22,8 @@ final class SdkAgent extends PlainAgent
 {
     /** The SDK's attributes and interfaces that are carried over. Any other, a future one too, is refused. */
     private const CARRIED = [
-        'Agent', 'Conversational', 'HasStructuredOutput', 'HasTools', 'MaxSteps', 'MaxTokens', 'Model', 'Provider',
-        'Temperature', 'Timeout', 'UseCheapestModel', 'UseSmartestModel',
+        'Agent', 'Approvable', 'Conversational', 'HasStructuredOutput', 'HasTools', 'MaxSteps', 'MaxTokens', 'Model',
+        'Provider', 'Temperature', 'Timeout', 'Tool', 'UseCheapestModel', 'UseSmartestModel',
     ];
 
     /** Those that change nothing here, or that count only when they are in use. */
@@ -34,10 +34,12 @@ final class SdkAgent extends PlainAgent
 
     public function unsupported(): array
     {
-        $class = new ReflectionClass($this->agent);
-        $declared = collect($class->getAttributes())
-            ->map(fn (ReflectionAttribute $attribute): string => $attribute->getName())
-            ->concat($class->getInterfaceNames())
+        $tools = array_filter($this->ownTools(), fn (mixed $tool): bool => $tool instanceof Contracts\Tool);
+        $declared = collect([$this->agent, ...$tools])
+            ->flatMap(fn (object $part): array => [
+                ...array_map(fn ($attribute) => $attribute->getName(), (new ReflectionClass($part))->getAttributes()),
+                ...array_values(class_implements($part)),
+            ])
             ->filter(fn (string $name): bool => str_starts_with($name, 'Laravel\\Ai\\'))
             ->map(fn (string $name): string => class_basename($name))
             ->diff([...self::CARRIED, ...self::HARMLESS]);
@@ -157,8 +159,9 @@ final class SdkAgent extends PlainAgent
         $set = (fn (): array => get_object_vars($this))->call($this->agent);
 
         return collect((new ReflectionClass(Promptable::class))->getProperties())
-            ->map(fn (ReflectionProperty $property): string => $property->name)
-            ->filter(fn (string $name): bool => !empty($set[$name]))
+            ->filter(fn (ReflectionProperty $property): bool => !empty($set[$property->name])
+                && $set[$property->name] !== $property->getDefaultValue())
+            ->pluck('name')
             ->all();
     }
 

@@ -19,6 +19,7 @@ final class HttpService implements Service
     /** Under the 30 seconds after which many proxies close a silent connection. */
     private const WAIT_SECONDS = 25;
     private const ATTEMPTS = 6;
+    private const LONGEST_PAUSE_SECONDS = 6;
 
     /** Shared between requests, which keeps the connection open. */
     private ?Closure $transport = null;
@@ -107,7 +108,12 @@ final class HttpService implements Service
 
     private static function isPassing(?Throwable $failure): bool
     {
-        return $failure instanceof ConnectionException
-            || ($failure instanceof RequestException && in_array($failure->response->status(), [429, 502, 503, 504]));
+        if (!$failure instanceof RequestException) {
+            return $failure instanceof ConnectionException;
+        }
+
+        // A spending cap is also a 429, but one that lasts for days.
+        return in_array($failure->response->status(), [429, 502, 503, 504], true)
+            && (int) $failure->response->header('Retry-After') <= self::LONGEST_PAUSE_SECONDS;
     }
 }

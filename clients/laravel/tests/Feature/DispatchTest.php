@@ -104,7 +104,7 @@ final class DispatchTest extends TestCase
             range(1, 4),
         ));
 
-        $this->assertSame(array_fill(0, 4, '[null,true]'), array_map(fn ($reply) => $reply['output'], $replies));
+        $this->assertSame(array_fill(0, 4, '[null,true]'), collect($replies)->pluck('output')->all());
         $this->assertSame([5], $this->refunds());
     }
 
