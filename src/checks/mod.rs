@@ -161,6 +161,13 @@ impl Checks {
     pub fn describe(&self) -> Vec<String> {
         self.0.iter().filter_map(|check| check.rule.instruction.clone()).collect()
     }
+
+    /// As [`Self::describe`], without the checks that `answer` is seen to fail.
+    pub fn describe_unbroken(&self, answer: &str) -> Vec<String> {
+        let is_broken = |rule: &Rule| matches!(&rule.test, Test::Local(test) if !test(answer.trim()).0);
+        let unbroken = self.0.iter().filter(|check| !is_broken(&check.rule));
+        unbroken.filter_map(|check| check.rule.instruction.clone()).collect()
+    }
 }
 
 #[cfg(test)]

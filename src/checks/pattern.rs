@@ -1,12 +1,13 @@
 //! Checks by regular expression, which run in time linear in the answer.
 
-use regex::{Regex, RegexBuilder};
+use regex::{Match, Regex, RegexBuilder};
 
 use super::Rule;
 use crate::domain::{Check, json};
 
 const MAX_PATTERN_BYTES: usize = 4000;
 const MAX_COMPILED_BYTES: usize = 4 << 20;
+const SHOWN_BYTES: usize = 60;
 
 pub(super) fn matches(check: &Check) -> Result<Rule, String> {
     let pattern = compile(check)?;
@@ -20,12 +21,19 @@ pub(super) fn not_matches(check: &Check) -> Result<Rule, String> {
     let pattern = compile(check)?;
     Ok(Rule::new(instruction(check, "Write nothing that matches", &pattern), move |answer| {
         match pattern.find(answer) {
-            Some(found) => {
-                (false, format!("the answer must not contain \"{}\"", json::shorten(found.as_str(), 120)))
-            }
+            Some(found) => (false, forbidden(answer, found)),
             None => (true, format!("nothing matches `{pattern}`")),
         }
     }))
+}
+
+/// A match of a letter or two is hard to find without the word around it.
+fn forbidden(answer: &str, found: Match<'_>) -> String {
+    let before = answer[..found.start()].trim_end_matches(char::is_alphanumeric).len();
+    let after = answer[found.end()..].trim_start_matches(char::is_alphanumeric).len();
+    let (matched, word) = (found.as_str(), &answer[before..answer.len() - after]);
+    let fault = format!("the answer must not contain \"{}\"", json::shorten(matched, SHOWN_BYTES));
+    if word == matched || word.len() > SHOWN_BYTES { fault } else { format!("{fault}, as in \"{word}\"") }
 }
 
 /// A writer follows the caller's own words better than a pattern.

@@ -100,6 +100,12 @@ fn a_failure_gives_the_message_and_the_measured_value() {
 }
 
 #[test]
+fn a_forbidden_match_is_shown_in_its_word() {
+    let detail = test(json!({"type": "not_matches", "value": r"\p{Lu}"}), "buy an iPhone now").detail;
+    assert_eq!(detail, r#"the answer must not contain "P", as in "iPhone""#);
+}
+
+#[test]
 fn an_expected_answer_is_not_given_away() {
     for kind in ["number", "equals"] {
         let checks = compile(json!({"type": kind, "value": 731})).unwrap();

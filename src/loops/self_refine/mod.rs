@@ -4,7 +4,7 @@ mod rules;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::{Draft, Drafts, Reviewer, VARIED, Writer, bullets, give_up, settle};
+use super::shared::{Draft, Drafts, Reviewer, VARIED, Writer, give_up, settle};
 use crate::domain::{Invalid, Iteration, RunError, RunSpec};
 use crate::engine::{Answer, Context, Loop};
 use review::Scorer;
@@ -13,7 +13,7 @@ use rules::{GivenRules, Rules};
 /// After this many drafts in a row that are worse than the best, revising it is given up.
 const PATIENCE: u32 = 2;
 
-const BE_BRIEF: &str = "Keep it short.";
+const BE_BRIEF: &str = "Be brief: a long answer is cut off.";
 
 pub struct SelfRefine;
 
@@ -76,7 +76,7 @@ async fn refine(ctx: &mut Context, options: &Options, drafts: &mut Drafts) -> Re
             Some(best) if setbacks < PATIENCE && !was_cut_off => {
                 writer.revise(ctx, &best.text, &best.verdict.faults()).await?
             }
-            Some(best) => writer.draft_afresh(ctx, &hint(best, was_cut_off)).await?,
+            Some(best) => writer.draft_afresh(ctx, &best.text, &hints(best, was_cut_off)).await?,
         };
         was_cut_off |= reply.truncated;
 
@@ -96,9 +96,10 @@ async fn refine(ctx: &mut Context, options: &Options, drafts: &mut Drafts) -> Re
     Ok(give_up(ctx, best, "max_iterations_reached", "No iteration is left; this is the best draft."))
 }
 
-fn hint(best: &Draft, was_cut_off: bool) -> String {
-    let hint = format!("Take care over this:\n{}", bullets(&best.verdict.faults()));
-    if was_cut_off { format!("{hint}\n- {BE_BRIEF}") } else { hint }
+fn hints(best: &Draft, was_cut_off: bool) -> Vec<String> {
+    let mut hints = best.verdict.faults();
+    hints.extend(was_cut_off.then(|| BE_BRIEF.to_owned()));
+    hints
 }
 
 fn iteration((draft, iteration): (&Draft, u32)) -> Iteration {

@@ -8,6 +8,7 @@ use crate::engine::{Context, Prompt, Reply};
 /// The temperature of an agent that names none, where its drafts must differ.
 pub const VARIED: f64 = 0.7;
 
+const AFRESH: &str = "Take care over this:";
 const REVISE: &str = "Write the whole answer again with this put right. Reply with the answer alone.";
 
 /// Sends one draft at most, so a late round costs no more than an early one.
@@ -29,9 +30,16 @@ impl Writer {
         self.write(ctx, task_with_checks(ctx), []).await
     }
 
-    /// A new draft that is shown no earlier one, only what to avoid.
-    pub async fn draft_afresh(&mut self, ctx: &mut Context, hint: &str) -> Result<Reply, RunError> {
-        self.write(ctx, format!("{}\n\n{hint}", task_with_checks(ctx)), []).await
+    /// A new draft that is not shown the `rejected` one, only its `faults`.
+    pub async fn draft_afresh(
+        &mut self,
+        ctx: &mut Context,
+        rejected: &str,
+        faults: &[String],
+    ) -> Result<Reply, RunError> {
+        // A failed check is among the faults, so it need not be described as well.
+        let task = with_requirements(ctx.task(), &ctx.checks().describe_unbroken(rejected));
+        self.write(ctx, format!("{task}\n\n{AFRESH}\n{}", bullets(faults)), []).await
     }
 
     pub async fn revise(
@@ -70,9 +78,13 @@ impl Writer {
 
 /// Telling the writer the checks costs a line each, and can save a whole draft.
 pub fn task_with_checks(ctx: &Context) -> String {
-    match ctx.checks().describe() {
-        checks if checks.is_empty() => ctx.task().to_owned(),
-        checks => format!("{}\n\nRequirements:\n{}", ctx.task(), bullets(&checks)),
+    with_requirements(ctx.task(), &ctx.checks().describe())
+}
+
+fn with_requirements(task: &str, requirements: &[String]) -> String {
+    match requirements {
+        [] => task.to_owned(),
+        _ => format!("{task}\n\nRequirements:\n{}", bullets(requirements)),
     }
 }
 

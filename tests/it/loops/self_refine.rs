@@ -68,6 +68,26 @@ async fn of_drafts_that_fail_a_length_check_the_nearest_is_best() {
 }
 
 #[tokio::test]
+async fn a_cut_off_draft_is_not_sent_back_and_each_check_is_told_once() {
+    let model = Mock::start(async |request| {
+        let (text, finish) = if request.index == 0 { ("RAMBLE and", "length") } else { ("Hi. Bye.", "stop") };
+        axum::Json(json!({"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": finish}]}))
+    })
+    .await;
+    let checks = json!([{"type": "ends_with", "value": "Bye."}, {"type": "no_emoji"}]);
+    let (agent, options) = (json!({"allowTruncated": true}), json!({"review": false}));
+    let request =
+        json!({"task": "Greet", "loop": "self-refine", "agent": agent, "options": options, "checks": checks});
+    assert_eq!(Server::with_model(&model).await.run(request).await["output"], "Hi. Bye.");
+
+    let second = model.received()[1].body["messages"].to_string();
+    assert_eq!(
+        ["RAMBLE", "Bye.", "emoji", "Be brief"].map(|part| second.matches(part).count()),
+        [0, 1, 1, 1]
+    );
+}
+
+#[tokio::test]
 async fn each_role_has_its_temperature_and_a_stable_start_to_its_prompt() {
     let model = Mock::saying(&["One", &scored(10).to_string(), "Two", &scored(95).to_string()]).await;
     let request = json!({"task": "Tweet", "loop": "self-refine", "options": {"rules": ["Be brief"]}});
