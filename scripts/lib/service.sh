@@ -1,12 +1,15 @@
 # shellcheck shell=bash
-# Servers for a suite. They live, with their files in $WORK, until the suite's script exits.
+# Servers for a script. They live, with their files and logs in $WORK, until the script exits.
 
 WORK=$(mktemp -d)
 servers=()
 stop_servers() {
-  local group
-  for group in "${servers[@]}"; do kill -- "-$group" 2>/dev/null || true; done
-  wait
+  # Newest first, so that a service hands back its runs before its model goes.
+  local i
+  for ((i = ${#servers[@]} - 1; i >= 0; i--)); do
+    kill -- "-${servers[i]}" 2>/dev/null || true
+    wait "${servers[i]}" 2>/dev/null || true
+  done
   rm -rf "$WORK"
 }
 trap stop_servers EXIT
