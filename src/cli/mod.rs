@@ -111,16 +111,9 @@ pub struct Interrupted;
 
 /// Prints the error, and gives the exit status that it stands for.
 pub fn report(error: &anyhow::Error) -> ExitCode {
-    note(&format!("error: {error:#}"));
-    if error.is::<WrongCall>() {
-        ExitCode::from(2)
-    } else if error.is::<Interrupted>() {
-        ExitCode::from(130)
-    } else {
-        ExitCode::FAILURE
+    if error.is::<Interrupted>() {
+        return ExitCode::from(130);
     }
-}
-
-fn exit_code(succeeded: bool) -> ExitCode {
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    note(&format!("error: {error:#}"));
+    if error.is::<WrongCall>() { ExitCode::from(2) } else { ExitCode::FAILURE }
 }

@@ -1,9 +1,10 @@
 //! Follows work on the service: shows how it is going, and cancels it when the user gives up.
 
 use std::io::IsTerminal;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -24,35 +25,54 @@ pub trait Work: DeserializeOwned {
     fn is_at_rest(&self) -> bool;
 }
 
+/// Work that has come to rest.
+pub struct Followed<W> {
+    pub work: W,
+    was_interrupted: bool,
+}
+
+impl<W> Followed<W> {
+    pub fn exit_code(&self, succeeded: bool) -> Result<ExitCode> {
+        ensure!(!self.was_interrupted, Interrupted);
+        Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
 /// Submits `request`, and shows each state of the work until it is at rest.
+///
+/// An interruption cancels the work, which would otherwise go on spending, if not now then when a
+/// service next starts. A second one stops waiting for that.
 pub async fn follow<W: Work>(
     client: &Client,
     request: &Value,
     mut show: impl FnMut(&W, &mut Progress),
-) -> Result<W> {
+) -> Result<Followed<W>> {
     // Listening first, so that no interruption falls between the submission and its cancellation.
     let mut interruptions = Interruptions::listen()?;
     let mut progress = Progress::start()?;
     let mut work: W = client.post(W::ROUTE, request).await?;
     let path = format!("{}/{}", W::ROUTE, work.id());
+    let (mut was_interrupted, mut must_cancel) = (false, false);
     loop {
         show(&work, &mut progress);
         if work.is_at_rest() {
-            return Ok(work);
+            return Ok(Followed { work, was_interrupted });
         }
+        let next = async {
+            if std::mem::take(&mut must_cancel) {
+                progress.note(&format!("Cancelling {path}"));
+                client.post::<IgnoredAny>(&format!("{path}/cancel"), &json!({})).await?;
+            }
+            client.poll(&path).await
+        };
         tokio::select! {
-            next = client.poll(&path) => work = next.map_err(|error| error.context(format!("lost sight of {path}")))?,
-            () = interruptions.next() => break,
+            next = next => work = next.with_context(|| format!("lost sight of {path}"))?,
+            () = interruptions.next() => {
+                ensure!(!was_interrupted, Interrupted);
+                (was_interrupted, must_cancel) = (true, true);
+            }
         }
     }
-    // Left alone, the work would go on spending, if not now then when a service next starts.
-    progress.note(&format!("Cancelling {path}"));
-    let (cancel, no_options) = (format!("{path}/cancel"), json!({}));
-    tokio::select! {
-        cancelled = client.post::<IgnoredAny>(&cancel, &no_options) => drop(cancelled?),
-        () = interruptions.next() => {}
-    }
-    Err(Interrupted.into())
 }
 
 /// A line on standard error that says how the work is going.

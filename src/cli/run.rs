@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::Client;
 use super::progress::{self, Work};
 use super::request::{SharedFlags, parse_number, parse_option, read_task};
 use super::terminal::{note, print, print_json};
-use super::{Client, exit_code};
 use crate::compare::render::{dollars, duration, one_line};
 use crate::domain::{Object, Run, Status, Step};
 
@@ -37,7 +37,7 @@ pub struct RunCommand {
 impl RunCommand {
     pub async fn execute(self, client: &Client) -> Result<ExitCode> {
         let mut shown = 0;
-        let run = progress::follow(client, &self.body()?, |run: &Run, progress| {
+        let followed = progress::follow(client, &self.body()?, |run: &Run, progress| {
             for step in run.steps.iter().skip(shown).filter(|_| !self.json) {
                 progress.note(&describe(step));
             }
@@ -46,12 +46,13 @@ impl RunCommand {
         })
         .await?;
 
+        let run = &followed.work;
         if self.json {
-            print_json(&run)?;
+            print_json(run)?;
         } else {
-            print_outcome(&run)?;
+            print_outcome(run)?;
         }
-        Ok(exit_code(run.status == Status::Succeeded))
+        followed.exit_code(run.status == Status::Succeeded)
     }
 
     fn body(&self) -> Result<Value> {

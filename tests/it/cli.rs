@@ -1,5 +1,7 @@
 //! The commands, through the real binary.
 
+mod compare;
+
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -258,6 +260,7 @@ async fn a_temporary_service_leaves_other_runs_alone_and_cancels_its_own_on_ctrl
     let service = shell.service(&Database::new().await).env("DATABASE_URL", "").model(&model);
     let mut api = service.clone().role("api").start().await;
     let queued = api.submit(json!({"task": "Left in the queue."})).await;
+    api.post("/comparisons", json!({"task": "Left in the queue.", "loops": ["react"]})).await.expect(202);
     api.signal(Signal::SIGTERM);
     api.exited().await;
 
@@ -265,7 +268,7 @@ async fn a_temporary_service_leaves_other_runs_alone_and_cancels_its_own_on_ctrl
     model.until_count(1).await;
     interrupt(&child);
     Ended::of(child).await.expect(130).saying("Cancelling");
-    shell.call(&["run", "A quick task"]).await.expect(0);
+    shell.call(&["compare", "A quick task", "--loops", "react"]).await.expect(0);
     assert!(!model.received().iter().any(|request| request.contains("Left in the queue.")));
 
     let server = service.start().await;

@@ -141,9 +141,10 @@ impl CompareCommand {
         if scoring.judge && !body["judge"].is_object() {
             body["judge"] = true.into();
         }
-        if rules.is_some() && body["loops"].is_null() && body["variants"].is_null() {
+        let refines = body["loops"].as_array().is_some_and(|loops| loops.contains(&"self-refine".into()));
+        if rules.is_some() && !refines && body["variants"].is_null() {
             bail!(WrongCall(
-                "--rules is for self-refine; name the loops, as in --loops react,self-refine".into()
+                "--rules is for self-refine; add that loop, as in --loops react,self-refine".into()
             ));
         }
         Ok(body)

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::progress::{self, Work};
 use super::terminal::note;
-use super::{Client, exit_code, task_file};
+use super::{Client, task_file};
 use crate::compare::Job;
 use crate::compare::render::spent;
 pub use flags::CompareCommand;
@@ -37,13 +37,14 @@ impl CompareCommand {
             self.output.print_estimate(&client.post(Job::ROUTE, body).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let job = progress::follow(client, body, |job, progress| progress.set(&status(job))).await?;
+        let followed = progress::follow(client, body, |job, progress| progress.set(&status(job))).await?;
+        let job = &followed.work;
         let Some(report) = &job.report else {
             let cause = job.error.as_deref().unwrap_or(job.status.as_str());
             return Err(anyhow!("comparison {} ended without a report: {cause}", job.id));
         };
-        self.output.deliver(&job, report)?;
-        Ok(exit_code(report.is_clean()))
+        self.output.deliver(job, report)?;
+        followed.exit_code(report.is_clean())
     }
 }
 
