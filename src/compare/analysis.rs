@@ -278,6 +278,7 @@ fn notes(plan: &Plan, report: &Report) -> Vec<String> {
     if let Some(stopped) = report.stopped {
         let cause = match stopped {
             Stopped::BudgetReached => "The budget was reached",
+            Stopped::SpendCapReached => "The project's monthly cap was reached",
             Stopped::RunsDeleted => "Runs were deleted, and the job ended",
             Stopped::Cancelled => "The job was cancelled",
         };

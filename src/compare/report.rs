@@ -80,6 +80,8 @@ pub enum Metric {
 #[serde(rename_all = "snake_case")]
 pub enum Stopped {
     BudgetReached,
+    /// The project spent its monthly cap.
+    SpendCapReached,
     /// Somebody deleted some of the runs while they were under way.
     RunsDeleted,
     Cancelled,

@@ -116,6 +116,10 @@ impl Schedule {
         // something is reported as it ended, and never run again.
         let may_discard = slot.is_judge() || !self.plan.variants[trial.variant].has_side_effects();
         let is_void = match settlement {
+            _ if run.outcome.stop_reason.as_deref() == Some("spend_cap_reached") => {
+                self.stop(Stopped::SpendCapReached);
+                true
+            }
             Settlement::Enough => {
                 run.status == Status::Cancelled && self.findings.stopped == Some(Stopped::Cancelled)
             }

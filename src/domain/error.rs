@@ -30,6 +30,8 @@ pub enum ErrorCode {
     Truncated,
     InvalidOutput,
     LimitReached,
+    /// The project has spent its monthly cap.
+    SpendCapReached,
     TimedOut,
     /// Nobody answered a waiting run before it expired.
     WaitExpired,
@@ -48,7 +50,7 @@ pub enum ErrorCode {
 impl ErrorCode {
     /// The run has used up what it may spend; a loop should settle for what it has.
     pub fn is_limit(self) -> bool {
-        matches!(self, Self::LimitReached | Self::TimedOut)
+        matches!(self, Self::LimitReached | Self::SpendCapReached | Self::TimedOut)
     }
 
     /// The model answered, but with nothing that can be used.

@@ -37,7 +37,7 @@ impl Service {
     }
 
     /// Refuses new work for a project that has spent its monthly cap.
-    pub fn check_allowance(&self, project: ProjectId) -> Result<()> {
+    pub(super) fn check_allowance(&self, project: ProjectId) -> Result<()> {
         let Some(detail) = exhaustion(self.allowances.of(project)) else { return Ok(()) };
         Err(Error::TooMany { code: "spend_cap_reached", detail, retry_after: rest_of_month() })
     }
@@ -56,9 +56,11 @@ impl Service {
 
     /// Asked before each model call, so that a cap also stops the runs that were accepted under it.
     pub fn may_call(&self, project: ProjectId, model: &str) -> Result<(), RunError> {
-        let unpriced = || self.check_priced(project, model).err().map(|invalid| invalid.detail);
-        let refusal = exhaustion(self.allowances.of(project)).or_else(unpriced);
-        refusal.map_or(Ok(()), |message| Err(RunError::new(ErrorCode::LimitReached, message)))
+        if let Some(message) = exhaustion(self.allowances.of(project)) {
+            return Err(RunError::new(ErrorCode::SpendCapReached, message));
+        }
+        let priced = self.check_priced(project, model);
+        priced.map_err(|invalid| RunError::new(ErrorCode::LimitReached, invalid.detail))
     }
 
     pub fn count_spending(&self, project: ProjectId, cost: Cost) {

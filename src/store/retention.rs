@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use uuid::{Builder, Uuid};
 
 use super::{Result, Store};
+use crate::domain::ProjectId;
 
 const MOST_AT_ONCE: i64 = 500;
 
@@ -31,6 +32,23 @@ impl Store {
             };
             (after, total) = (last, total + erased);
         }
+    }
+
+    /// Erases the comparisons and batches that ended before `cutoff`, with their runs, and says how many.
+    pub async fn prune_jobs(&self, cutoff: DateTime<Utc>) -> Result<usize> {
+        let old = sqlx::query_as::<_, (i32, Uuid)>(
+            "select project_id, id from agent_loops.jobs j
+             where id < $1 and finished_at < $2
+                 and not exists (
+                     select from agent_loops.webhook_deliveries
+                     where subject_id = j.id and next_attempt_at is not null)
+                 and not exists (select from agent_loops.runs where job_id = j.id and finished_at is null)",
+        );
+        let old = old.bind(first_id_at(cutoff)).bind(cutoff).fetch_all(&self.pool).await?;
+        for (project, id) in &old {
+            self.erase_job(ProjectId(*project), *id).await?;
+        }
+        Ok(old.len())
     }
 }
 

@@ -18,6 +18,9 @@ pub async fn erase_old_work(service: Arc<Service>) {
         if let Some(runs @ 1..) = report("prune", service.store.prune_runs(cutoff).await) {
             tracing::info!(runs, "erased runs past their retention");
         }
+        if let Some(jobs @ 1..) = report("prune", service.store.prune_jobs(cutoff).await) {
+            tracing::info!(jobs, "erased comparisons and batches past their retention");
+        }
         tokio::time::sleep((retention / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
     }
 }

@@ -48,7 +48,7 @@ pub fn of_failed_run(failure: &RunError) -> Problem {
     let status = match failure.code {
         ContextLength | ProviderRejected | Refused | LimitReached | FakeExhausted => StatusCode::BAD_REQUEST,
         WaitExpired => StatusCode::CONFLICT,
-        ProviderQuota => StatusCode::TOO_MANY_REQUESTS,
+        ProviderQuota | SpendCapReached => StatusCode::TOO_MANY_REQUESTS,
         TimedOut => StatusCode::GATEWAY_TIMEOUT,
         ScriptFailed | ReplayMismatch | Crashed | Internal => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_GATEWAY,
