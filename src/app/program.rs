@@ -23,6 +23,7 @@ async fn execute(arguments: Arguments, loops: Loops) -> Result<ExitCode> {
     let command = arguments.command.unwrap_or(Command::Serve { role: ServeRole::All });
     let (env, bad_setting) = (Env::of_process(), |error| WrongCall(format!("{error:#}")));
     let level = if matches!(command, Command::Serve { .. }) { Level::INFO } else { Level::ERROR };
+    crate::outbound::install_crypto();
     let _telemetry = telemetry::init(&env, level).map_err(bad_setting)?;
     let config = || Config::from_env(env).map_err(bad_setting);
     match command {

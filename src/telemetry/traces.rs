@@ -29,7 +29,6 @@ pub(super) fn exporter(env: &Env) -> Result<Option<SdkTracerProvider>> {
     if endpoint.is_none() || is_off {
         return Ok(None);
     }
-    crate::outbound::install_crypto();
     let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build();
     let exporter = exporter.context("traces cannot be exported; check the OTEL_EXPORTER_OTLP_* variables")?;
     let name = env.get("OTEL_SERVICE_NAME").unwrap_or(SERVICE).to_owned();
