@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { parseArgs } from 'node:util';
 import { WORKLOADS, drive } from './driver.mjs';
 import { LOGS, PORT, RESULTS, STATE, local } from './places.mjs';
-import { DATABASE_URL, probePostgres, psql, startPostgres } from './postgres.mjs';
+import { DATABASE_URL, addHistory, probePostgres, psql, startPostgres } from './postgres.mjs';
 import { isOpen, start, stop, stopAll, until } from './processes.mjs';
 import { summarize } from './summary.mjs';
 import { TARGETS } from './targets.mjs';
@@ -17,13 +17,15 @@ const { values: flags, positionals: names } = parseArgs({
     runs: { type: 'string' },
     'in-flight': { type: 'string' },
     'cap-seconds': { type: 'string' },
+    'task-kb': { type: 'string' },
+    'db-delay-ms': { type: 'string' },
   },
 });
 const number = (name) => (flags[name] === undefined ? undefined : Number(flags[name]));
 
 const COMMON_ENV = {
   PORT: PORT.app,
-  DATABASE_URL,
+  DATABASE_URL: flags['db-delay-ms'] ? DATABASE_URL.replace(`:${PORT.postgres}`, `:${PORT.delay}`) : DATABASE_URL,
   OPENAI_BASE_URL: `${local(PORT.sim)}/v1`,
   OPENAI_API_KEY: 'unused',
   NODE_ENV: 'production',
@@ -34,6 +36,10 @@ async function measureTarget(name, workload) {
   if (target.privateNet && process.env.BENCH_PRIVATE_NET !== '1') throw new Error(`${name} needs the private network that benches/run sets up`);
   const sim = await start({ name: 'sim', argv: [process.execPath, `${import.meta.dirname}/sim.mjs`, '--port', String(PORT.sim)], port: PORT.sim });
   const running = target.postgres ? { postgres: await startPostgres() } : {};
+  if (flags['db-delay-ms']) {
+    const argv = [process.execPath, `${import.meta.dirname}/delay.mjs`, PORT.delay, PORT.postgres, flags['db-delay-ms']];
+    await start({ name: 'delay', argv: argv.map(String), port: PORT.delay });
+  }
   const launch = async (specs) => {
     for (const spec of specs) running[spec.name] = await start({ ...spec, env: { ...COMMON_ENV, ...spec.env }, name: `${name}-${spec.name}` });
   };
@@ -48,13 +54,14 @@ async function measureTarget(name, workload) {
     probe: target.postgres ? probePostgres : undefined,
     // Plans cached while the tables were empty would otherwise be held against the target.
     afterWarmUp: target.postgres ? () => psql('bench', 'ANALYZE') : undefined,
+    addHistory,
     async crash() {
       const victims = target.processes.filter((spec) => spec.worker || workload === 'w4all');
       await Promise.all(victims.map((spec) => stop(running[spec.name])));
       for (const spec of victims) await until(`port ${spec.port} to close`, async () => !(await isOpen(spec.port)), 10);
       await launch(victims);
     },
-  }, { runs: number('runs'), inFlight: number('in-flight'), capSeconds: number('cap-seconds') });
+  }, { runs: number('runs'), inFlight: number('in-flight'), capSeconds: number('cap-seconds'), taskKb: number('task-kb') });
 }
 
 async function record(target, workload) {

@@ -11,5 +11,5 @@ export const STATE = `${WORK}/state`;
 export const LOGS = `${WORK}/logs`;
 export const RESULTS = `${WORK}/results.jsonl`;
 
-export const PORT = { sim: 21001, postgres: 21002, app: 21010, worker: 21020, ingress: 21021, admin: 21022, fabric: 21023 };
+export const PORT = { sim: 21001, postgres: 21002, delay: 21003, app: 21010, worker: 21020, ingress: 21021, admin: 21022, fabric: 21023 };
 export const local = (port) => `http://127.0.0.1:${port}`;

@@ -10,7 +10,7 @@ const PG_BIN = process.env.PG_BIN ?? `/usr/lib/postgresql/${Math.max(...fs.readd
 const postgresId = (flag) => Number(execFileSync('id', [flag, 'postgres']));
 const PG_USER = process.getuid() === 0 ? { uid: postgresId('-u'), gid: postgresId('-g'), cwd: '/tmp' } : {};
 const PG_CONNECT = ['-h', '127.0.0.1', '-p', PORT.postgres, '-U', 'postgres'];
-const pgTool = (tool, args, options) => execFileSync(`${PG_BIN}/${tool}`, args.map(String), { encoding: 'utf8', stdio: 'pipe', timeout: 120_000, ...options });
+const pgTool = (tool, args, options) => execFileSync(`${PG_BIN}/${tool}`, args.map(String), { encoding: 'utf8', stdio: 'pipe', timeout: 900_000, ...options });
 export const psql = (db, ...statements) => pgTool('psql', [...PG_CONNECT, '-XAtq', '-v', 'ON_ERROR_STOP=1', '-d', db, ...statements.flatMap((s) => ['-c', s])]).trim();
 
 export async function startPostgres() {
@@ -32,6 +32,12 @@ export async function startPostgres() {
     }
   });
   return child;
+}
+
+// Copies agent-loops' finished runs until there are `count` more, and lets Postgres settle.
+export function addHistory(count) {
+  const statements = [`\\i ${import.meta.dirname}/../history.sql`, `SELECT pg_temp.add_history(${count})`, 'VACUUM', 'CHECKPOINT'];
+  psql('bench', ...statements);
 }
 
 // Write transactions and WAL bytes per run.

@@ -1,7 +1,7 @@
 // Medians and ranges of a set of measurements, one line for each workload and target.
 const CAPACITY = ['makespan_s', 'cpu_ms_per_run', 'memory_mb', 'postgres_mb'];
 const CRASH = ['runs_lost', 'calls_repeated', 'kill_to_all_finished_s'];
-const FIELDS = { w1: ['runs_per_s', 'cpu_ms_per_run'], w2: ['p50_ms', 'p99_ms'], w3: CAPACITY, w3big: CAPACITY, w4: CRASH, w4all: CRASH };
+const FIELDS = { w1: ['runs_per_s', 'cpu_ms_per_run'], w2: ['p50_ms', 'p99_ms'], w3: CAPACITY, w3big: CAPACITY, w4: CRASH, w4all: CRASH, flat: [] };
 
 function withMemory(row) {
   const { postgres, ...others } = row.peak_memory_mb ?? {};
