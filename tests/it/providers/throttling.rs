@@ -93,3 +93,23 @@ async fn an_operators_limits_hold_calls_back_before_any_429() {
     }
     assert!(started.elapsed() >= Duration::from_secs(1));
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn calls_wait_for_a_socket_when_the_process_has_none_left() {
+    let (vendor, _) = admitting(1000).await;
+    let service = service_with_file(&vendor, "[providers.groq]\nretries = 0").await;
+    service.run(task_for(MODEL)).await;
+    let open = std::fs::read_dir(format!("/proc/{}/fd", service.pid())).unwrap().count();
+    let limit = [format!("--pid={}", service.pid()), format!("--nofile={}", open + 8)];
+    assert!(std::process::Command::new("prlimit").args(limit).status().unwrap().success());
+
+    let options = json!({"n": 16, "select": "judge"});
+    let run = service
+        .run(json!({"task": "Hi", "loop": "best-of-n", "agent": {"model": MODEL}, "options": options}))
+        .await;
+    let calls = calls_of(&service, &run).await;
+    let samples: Vec<_> = calls.iter().filter(|call| call["role"] == "agent").collect();
+    assert!(samples.len() == 16 && samples.iter().all(|call| call["error"].is_null()), "{run}");
+    assert!(run["throttledMs"].as_f64() > Some(0.0), "no call had to wait: {run}");
+}
