@@ -6,6 +6,8 @@ namespace AgentLoops\Http;
 
 use AgentLoops\Agents\Seal;
 use AgentLoops\PendingCall;
+use AgentLoops\Runs\Comparer;
+use AgentLoops\Runs\Submission;
 use AgentLoops\Runs\ToolRunner;
 use Illuminate\Http\JsonResponse;
 use Illuminate\Http\Request;
@@ -23,8 +25,9 @@ final class ToolController
             return new JsonResponse(['error' => "This run's agent has no tool named {$call['name']}."], 404);
         }
 
-        $pending = new PendingCall($call['runId'], ['id' => $call['callId']] + $call);
+        $answer = $runner->answer($tool, new PendingCall($call['runId'], ['id' => $call['callId']] + $call));
+        $isCompared = $call['metadata'][Submission::NOTES]['compared'] ?? false;
 
-        return new JsonResponse($runner->answer($tool, $pending));
+        return new JsonResponse($isCompared ? Comparer::withoutApproval($answer) : $answer);
     }
 }

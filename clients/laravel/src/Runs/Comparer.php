@@ -12,6 +12,7 @@ use AgentLoops\LoopResult;
 use AgentLoops\Service\Service;
 use AgentLoops\Service\Services;
 use AgentLoops\Testing\FakeService;
+use Illuminate\Support\Arr;
 
 /** @internal Follows a comparison, answering its runs' calls to PHP tools. */
 final class Comparer
@@ -63,19 +64,27 @@ final class Comparer
             : $service->submitComparison($submission, $submission->forComparison($loops, $judge))['id'];
     }
 
+    /**
+     * Nobody is asked to approve a comparison's calls, so its runs must not wait for that.
+     *
+     * @param array<string, string> $answer
+     * @return array<string, string>
+     */
+    public static function withoutApproval(array $answer): array
+    {
+        return isset($answer['approvalRequired'])
+            ? Arr::except($answer, 'approvalRequired') + ['error' => self::NO_APPROVALS]
+            : $answer;
+    }
+
     /** Says whether there were any. */
     private function answerCalls(Service $service, string $comparisonId, Adapter $agent): bool
     {
         $answered = false;
         foreach ($service->waitingRuns($comparisonId) as $run) {
-            $answers = array_map(
-                fn (array $answer): array => isset($answer['approvalRequired'])
-                    ? ['id' => $answer['id'], 'error' => self::NO_APPROVALS]
-                    : $answer,
-                $this->tools->answerAll((new LoopResult($run))->pending, $agent),
-            );
+            $answers = $this->tools->answerAll((new LoopResult($run))->pending, $agent);
             if ($answers !== []) {
-                $service->resume($run['id'], $answers);
+                $service->resume($run['id'], array_map(self::withoutApproval(...), $answers));
                 $answered = true;
             }
         }

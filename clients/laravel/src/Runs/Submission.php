@@ -68,8 +68,13 @@ final class Submission
             $options[$loop] = $this->options($loop, $options[$loop] ?? []);
         }
 
+        $request = $this->request($this->settings->mocks);
+        if ($this->dispatched) {
+            $request['metadata'][self::NOTES]['compared'] = true;
+        }
+
         return [
-            ...$this->request($this->settings->mocks),
+            ...$request,
             'loops' => $loops,
             'judge' => $judge,
             'options' => array_filter($options),

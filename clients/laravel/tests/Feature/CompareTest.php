@@ -56,4 +56,15 @@ final class CompareTest extends TestCase
         }
         $this->assertSame([], $this->refunds());
     }
+
+    public function testACallThatNeedsApprovalNeitherRunsNorHoldsUpAComparison(): void
+    {
+        $run = $this->replying([self::calls('refund_order', ['order' => 1234]), 'I cannot.'])->allowSideEffects();
+
+        $id = $run->dispatchComparison(new SupportAgent(7), 'Refund', ['react']);
+
+        $this->assertSame('I cannot.', $run->compare(new SupportAgent(7), 'Refund', ['react'])->results['react']->output);
+        $this->assertSame('I cannot.', $this->awaitEvent('ComparisonFinished', $id)->report->results['react']->output);
+        $this->assertSame([], $this->refunds());
+    }
 }
