@@ -40,18 +40,18 @@ pub struct Lane {
     limits: Limits,
     rates: Option<Rates>,
     most_needed: Option<Allowance>,
+    spend: Spend,
+    runs: u64,
 }
 
 impl Lane {
     pub fn new(limits: Limits, rates: Option<Rates>) -> Self {
-        Self { limits, rates, most_needed: None }
+        Self { limits, rates, most_needed: None, spend: Spend::default(), runs: 0 }
     }
 
     /// Which part of the allowance cut the run short, unless it was a limit of the run's own.
     fn shortage(&self, allowance: Allowance, outcome: &Outcome) -> Option<usize> {
-        let hit_limit = outcome.stop_reason.as_deref() == Some("limit_reached")
-            || outcome.error.as_ref().is_some_and(|error| error.code == ErrorCode::LimitReached);
-        if !hit_limit || outcome.spend.model_calls >= self.limits.max_model_calls() {
+        if !hit_a_limit(outcome) || outcome.spend.model_calls >= self.limits.max_model_calls() {
             return None;
         }
         let spent = Allowance::spent(&outcome.spend);
@@ -61,6 +61,11 @@ impl Lane {
         let part = if affordable_tokens < room(TOKENS) { COST } else { TOKENS };
         (allowance.0[part] < Allowance::of(&self.limits).0[part]).then_some(part)
     }
+}
+
+fn hit_a_limit(outcome: &Outcome) -> bool {
+    outcome.stop_reason.as_deref() == Some("limit_reached")
+        || outcome.error.as_ref().is_some_and(|error| error.code == ErrorCode::LimitReached)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,8 +105,11 @@ impl Ledger {
         Allowance::each(|part| self.budget.0[part].saturating_sub(Allowance::spent(&self.spend).0[part]))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.left().0.contains(&0)
+    /// Whether what is left would pay for an average run. Starting one on less would only waste it.
+    pub fn can_afford(&self, lane: usize) -> bool {
+        let Lane { spend, runs, .. } = &self.lanes[lane];
+        let average = |part: usize| Allowance::spent(spend).0[part] / runs.max(&1);
+        [COST, TOKENS].into_iter().all(|part| self.left().0[part] >= average(part).max(1))
     }
 
     /// What a run may have, or `None` while the runs in flight hold too much.
@@ -134,6 +142,8 @@ impl Ledger {
         let left = self.left();
         self.spend += outcome.spend;
         let lane = &mut self.lanes[lane];
+        lane.spend += outcome.spend;
+        lane.runs += 1;
         let shortage = lane.shortage(allowance, outcome);
         let (most, spent) = (lane.most_needed.unwrap_or_default(), Allowance::spent(&outcome.spend));
         let needed = |part| if shortage == Some(part) { allowance.0[part] } else { spent.0[part] };

@@ -85,7 +85,7 @@ impl Schedule {
             return None;
         }
         let slot = self.upcoming()?;
-        if self.ledger.is_empty() {
+        if !self.ledger.can_afford(self.lane(slot)) {
             self.stop(Stopped::BudgetReached);
             return None;
         }

@@ -1,7 +1,7 @@
 //! Turns a finished run, and the judge's word on it, into a scored answer.
 
 use super::{Answer, JobKind, Metric, Plan, Score, Trial, expected};
-use crate::domain::{ErrorCode, RunError, RunSummary, Spend, Status, json, output_text};
+use crate::domain::{Check, ErrorCode, RunError, RunSummary, Spend, Status, json, output_text};
 
 /// What is kept of one trial.
 #[derive(Debug, Clone)]
@@ -84,6 +84,7 @@ fn check_rules(plan: &Plan, trial: Trial, run: &RunSummary) -> impl Iterator<Ite
     let shared = &plan.variants[trial.variant].spec.checks;
     run.outcome.checks.iter().enumerate().map(|(index, result)| {
         let name = match shared.get(index) {
+            Some(Check { message: Some(message), .. }) => json::shorten(message, 200).into_owned(),
             // A `url` check's value may hold a secret.
             Some(check) if check.value.is_null() || check.kind == "url" => check.kind.clone(),
             Some(check) => format!("{} {}", check.kind, json::shorten(&output_text(&check.value), 80)),

@@ -97,6 +97,24 @@ async fn a_coordinator_that_was_frozen_cannot_end_the_job_again() {
 }
 
 #[tokio::test]
+async fn a_job_outlasts_lost_connections() {
+    let (gate, database) = (Gate::default(), Database::new().await);
+    let model = model_stalling_after(10, &gate).await;
+    let server = Server::on(&database).model(&model).start().await;
+    let path = start(&server, forty_runs()).await;
+    model.until_count(14).await;
+    let cut = "select pg_terminate_backend(pid) from pg_stat_activity
+               where datname = current_database() and pid <> pg_backend_pid()";
+    database.execute(cut).await;
+    gate.open();
+    let report = eventually("it ends", async || {
+        Some(server.get(&format!("{path}/report")).await).filter(|reply| reply.status == 200)
+    })
+    .await;
+    assert_eq!(report.json["variants"]["react"]["passed"], 40);
+}
+
+#[tokio::test]
 async fn a_job_leaves_room_for_a_single_run_and_cancels_to_a_partial_report() {
     let (model, database) = (model_stalling_after(10, &Gate::default()).await, Database::new().await);
     let server = Server::on(&database).model(&model).env("AGENT_LOOPS_CONCURRENCY", 4).start().await;

@@ -21,6 +21,6 @@ mod runs;
 mod spending_cap;
 mod store_rules;
 pub mod support;
+mod telemetry;
 mod tools;
 mod webhooks;
-mod telemetry;

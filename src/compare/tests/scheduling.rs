@@ -59,6 +59,16 @@ fn the_budget_holds_however_uneven_the_runs_are() {
 }
 
 #[test]
+fn a_projects_cap_stops_a_job_and_fails_no_variant() {
+    let mut schedule = Schedule::new(Arc::new(plan(&["a"], 9)));
+    let (slot, spec) = schedule.admit().unwrap();
+    let capped = Outcome { stop_reason: Some("spend_cap_reached".into()), ..graded(true) };
+    schedule.record(slot, run(&spec, capped), Vec::new());
+    let report = resume(schedule, |_| unreachable!());
+    assert_eq!((report.stopped, report.variants["a"].runs), (Some(Stopped::SpendCapReached), 0));
+}
+
+#[test]
 fn a_run_that_outgrows_its_allowance_gets_a_larger_one() {
     let report = play(with_budget(1.0, plan(&["a"], 200)), |spec| {
         needing(if task_number(spec) == 77 { 0.3 } else { 0.001 }, spec)
