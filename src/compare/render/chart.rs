@@ -72,7 +72,7 @@ pub fn chart(report: &Report) -> Option<Markup> {
                         title { (point.name) ": " (percent(point.quality)) " at " (amount(point.expense)) }
                         line x1=(cx) x2=(cx) y1=(y(point.interval[0])) y2=(y(point.interval[1])) {}
                         circle cx=(cx) cy=(cy) r="5" {}
-                        text x=(label_x) y=(label_y) { (point.name) }
+                        text x=(label_x) y=(label_y) text-anchor=[(label_x < cx).then_some("end")] { (point.name) }
                     }
                 }
             }
@@ -96,7 +96,7 @@ fn tick_step(largest: f64) -> f64 {
 struct Labels(Vec<(f64, f64, f64)>);
 
 impl Labels {
-    /// Beside the point, moved towards the middle until it covers no other label.
+    /// The end of the label that is next to the point, moved towards the middle until it covers no other label.
     fn place(&mut self, name: &str, x: f64, y: f64) -> (f64, f64) {
         let width = name.chars().count() as f64 * LETTER_WIDTH;
         let left = if x + 10.0 + width < WIDTH { x + 10.0 } else { (x - 10.0 - width).max(0.0) };
@@ -110,6 +110,6 @@ impl Labels {
             baseline += shift;
         }
         self.0.push((left, left + width, baseline));
-        (left, baseline)
+        (if left > x { left } else { left + width }, baseline)
     }
 }
