@@ -1,6 +1,7 @@
 //! The events route, read as a client would read it.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use axum::response::sse::{Event, Sse};
 use futures_util::StreamExt;
@@ -9,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::support::{Database, Mock, PATIENCE, Server};
+use crate::support::{Database, Mock, PATIENCE, Server, eventually};
 
 #[derive(Debug, Clone, PartialEq)]
 struct Seen {
@@ -68,7 +69,8 @@ fn text(seen: &[Seen]) -> String {
 }
 
 /// A model that streams the next of its `replies`, as many words of it as the test has let out.
-async fn dictating(replies: &'static [&'static str]) -> (Mock, watch::Sender<usize>) {
+async fn dictating(replies: &[&str]) -> (Mock, watch::Sender<usize>) {
+    let replies: Vec<String> = replies.iter().map(|reply| (*reply).to_owned()).collect();
     let (let_out, allowed) = watch::channel(0);
     let model = Mock::start(move |request| {
         let allowed = allowed.clone();
@@ -76,7 +78,7 @@ async fn dictating(replies: &'static [&'static str]) -> (Mock, watch::Sender<usi
             replies[request.index].split_inclusive(' ').map(|word| json!({"delta": {"content": word}}));
         let choices = words.chain([json!({"delta": {}, "finish_reason": "stop"})]);
         let chunks = choices.map(|choice| json!({"choices": [choice]}).to_string()).chain(["[DONE]".into()]);
-        std::future::ready(Sse::new(stream::iter(chunks.enumerate()).then(move |(index, chunk)| {
+        std::future::ready(Sse::new(stream::iter(chunks.enumerate().collect::<Vec<_>>()).then(move |(index, chunk)| {
             let mut allowed = allowed.clone();
             async move {
                 drop(allowed.wait_for(|count| *count > index).await);
@@ -115,8 +117,8 @@ async fn a_stream_lasts_through_a_wait_and_resumes_after_any_event_on_another_re
 
 #[tokio::test]
 async fn text_goes_on_from_the_same_byte_on_another_replica() {
-    const REPLY: &str = "Your teapot 🫖 ships on Friday.";
-    let (model, let_out) = dictating(&[REPLY]).await;
+    let reply = format!("Your teapot 🫖 ships {}soon.", "very ".repeat(400));
+    let (model, let_out) = dictating(&[&reply]).await;
     let replica = Server::on(&Database::new().await).model(&model);
     let (first, second) =
         (replica.clone().role("api").start().await, replica.clone().role("api").start().await);
@@ -133,15 +135,17 @@ async fn text_goes_on_from_the_same_byte_on_another_replica() {
 
     // The next word shows the gap, and the worker fills it with a later one, while the call goes on.
     let mut reader = Reader::open(&second, &id, seen.last()).await;
-    for words in [4, 5, 6] {
-        let_out.send_replace(words);
-        tokio::time::sleep(std::time::Duration::from_millis(700)).await;
-    }
-    reader.read(&mut seen, |seen| text(seen) == REPLY).await;
+    eventually("the missed text arrives", async || {
+        let_out.send_modify(|words| *words += 1);
+        let catch_up = reader.read(&mut seen, |seen| text(seen).contains('🫖'));
+        tokio::time::timeout(Duration::from_millis(200), catch_up).await.ok()
+    })
+    .await;
+    assert_eq!(seen.last().unwrap().data["done"], false);
     let_out.send_replace(usize::MAX);
     seen.extend(reader.rest().await);
 
-    assert_eq!(text(&seen), REPLY);
+    assert_eq!(text(&seen), reply);
     assert!(seen.iter().all(|event| event.data["restart"] != true), "{seen:?}");
     let others: Vec<String> = outline(&seen).into_iter().filter(|line| !line.starts_with("delta")).collect();
     assert_eq!(others, ["status running", "step answer", "end succeeded"]);
