@@ -93,7 +93,8 @@ pub fn read_bytes(file: &Path) -> Result<Vec<u8>, WrongCall> {
 
 fn read_text(file: &Path) -> Result<String, WrongCall> {
     match encoding_rs::UTF_8.decode(&read_bytes(file)?) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        (text, ..) if text.trim().is_empty() => Err(WrongCall(format!("{} is empty", file.display()))),
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(WrongCall(format!("{} is not UTF-8 text; save it as UTF-8", file.display()))),
     }
 }

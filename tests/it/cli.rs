@@ -157,13 +157,13 @@ async fn rules_imply_self_refine_and_are_read_as_notepad_saves_them() {
     let shell = Shell::using(&server);
     shell.write(
         "rules.txt",
-        "\u{feff}Never say café.\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        "\u{feff}Never say café.\rBe brief.\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
 
     let run = shell.call(&["run", "Greet.", "--rules", "rules.txt", "--json"]).await.expect(0).json();
 
     assert_eq!((&run["loop"], &run["score"]), (&json!("self-refine"), &json!(95)));
-    assert!(model.received()[0].contains("Never say café."));
+    assert!(model.received()[0].contains(r"1. Never say café.\n2. Be brief."));
 }
 
 #[tokio::test]
@@ -191,6 +191,8 @@ async fn exit_codes_tell_a_failure_from_a_wrong_call() {
 
     let shell = Shell::using(&server).env("AGENT_LOOPS_API_KEY", KEY);
     shell.call(&["run"]).await.expect(2);
+    shell.write("empty.txt", "\n");
+    shell.call(&["run", "Go.", "--rules", "empty.txt"]).await.expect(2).saying("empty.txt is empty");
     shell
         .call(&["run", "Go.", "--loop", "reflect-rety"])
         .await
