@@ -78,13 +78,15 @@ async fn dictating(replies: &[&str]) -> (Mock, watch::Sender<usize>) {
             replies[request.index].split_inclusive(' ').map(|word| json!({"delta": {"content": word}}));
         let choices = words.chain([json!({"delta": {}, "finish_reason": "stop"})]);
         let chunks = choices.map(|choice| json!({"choices": [choice]}).to_string()).chain(["[DONE]".into()]);
-        std::future::ready(Sse::new(stream::iter(chunks.enumerate().collect::<Vec<_>>()).then(move |(index, chunk)| {
-            let mut allowed = allowed.clone();
-            async move {
-                drop(allowed.wait_for(|count| *count > index).await);
-                Ok::<_, Infallible>(Event::default().data(chunk))
-            }
-        })))
+        std::future::ready(Sse::new(stream::iter(chunks.enumerate().collect::<Vec<_>>()).then(
+            move |(index, chunk)| {
+                let mut allowed = allowed.clone();
+                async move {
+                    drop(allowed.wait_for(|count| *count > index).await);
+                    Ok::<_, Infallible>(Event::default().data(chunk))
+                }
+            },
+        )))
     });
     (model.await, let_out)
 }
