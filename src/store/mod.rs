@@ -9,6 +9,7 @@ mod job_queue;
 mod jobs;
 mod keys;
 mod migrations;
+mod pool;
 mod presence;
 pub mod private_postgres;
 mod projects;
@@ -23,11 +24,10 @@ mod writer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::Context;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::ConnectOptions;
+use sqlx::postgres::PgConnectOptions;
 use uuid::Uuid;
 
 pub use batch::{Advance, Advanced, Idempotency, JobSlot, NewRun, Resting};
@@ -46,13 +46,11 @@ pub use runs::{Answered, StoredRun};
 pub use shelf::Shelved;
 pub use webhooks::{DeliveryClaim, DeliveryFilter, DeliveryOutcome, DueDelivery};
 
-const POOL_SIZE: u32 = 10;
-
 pub struct Store {
     /// This process, with a fresh id at each boot.
     pub worker_id: Uuid,
     pub changes: Arc<Changes>,
-    pool: PgPool,
+    pool: pool::Pool,
     options: PgConnectOptions,
     writer: writer::Writer,
     is_reachable: AtomicBool,
@@ -63,17 +61,7 @@ impl Store {
     pub async fn open(url: &str) -> anyhow::Result<Self> {
         migrate(url).await?;
         let options = connect_options(url)?;
-        let pool = PgPoolOptions::new()
-            .max_connections(POOL_SIZE)
-            .acquire_timeout(Duration::from_secs(10))
-            .test_before_acquire(false)
-            // A busy connection was tested when it was handed back; an idle one may have been cut.
-            .before_acquire(|connection, meta| {
-                Box::pin(async move {
-                    Ok(meta.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok())
-                })
-            })
-            .connect_lazy_with(options.clone());
+        let pool = pool::Pool::new(options.clone());
         let (worker_id, changes) = (Uuid::now_v7(), Arc::new(Changes::default()));
         let writer = writer::Writer::start(options.clone(), worker_id, changes.clone());
         Ok(Self { worker_id, changes, pool, options, writer, is_reachable: AtomicBool::new(true) })
@@ -86,6 +74,11 @@ impl Store {
 
     pub fn set_reachable(&self, is_reachable: bool) {
         self.is_reachable.store(is_reachable, Ordering::Relaxed);
+    }
+
+    /// For when the heartbeat's connection is lost: the others may be dead too, without saying so.
+    pub fn replace_connections(&self) {
+        self.pool.replace_connections(self.options.clone());
     }
 
     pub async fn close(&self) {

@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::{AssertSqlSafe, PgPool};
+use sqlx::AssertSqlSafe;
 
+use super::pool::Pool;
 use super::{Result, Store, parse};
 use crate::domain::{Agent, ProjectId, ScriptDefinition, json};
 
@@ -19,7 +20,7 @@ pub struct Shelved<T> {
 
 /// One project's documents of one kind.
 pub struct Shelf<'a, T> {
-    pool: &'a PgPool,
+    pool: &'a Pool,
     project: ProjectId,
     /// The document's column; its table is the plural.
     kind: &'static str,

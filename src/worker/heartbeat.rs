@@ -37,6 +37,7 @@ pub async fn beat(service: Arc<Service>, pulse: watch::Sender<Option<Pulse>>) {
     let mut was_lost = false;
     loop {
         let Err(error) = keep_session(&service, &pulse, was_lost).await;
+        service.store.replace_connections();
         // One lost connection is no outage: only a failure to get it back is.
         if pulse.send_replace(None).is_some() {
             was_lost = true;

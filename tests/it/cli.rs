@@ -1,6 +1,7 @@
 //! The commands, through the real binary.
 
 mod compare;
+mod keys;
 
 use std::path::PathBuf;
 use std::process::Stdio;
