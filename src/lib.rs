@@ -6,6 +6,7 @@ pub mod checks;
 pub mod cli;
 pub mod compare;
 pub mod config;
+pub mod dashboard;
 pub mod datasets;
 pub mod domain;
 pub mod engine;

@@ -25,6 +25,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::config::ServeRole;
 use crate::service::Service;
+pub use extract::RawBody;
 pub use openapi::document;
 pub use problem::Problem;
 

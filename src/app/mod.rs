@@ -63,7 +63,7 @@ impl App {
         let listener = server::bind(wanted, service.config.client_timeout)?;
         let address = listener.local_addr()?;
         let worker = Worker::start(service.clone()).await?;
-        let router = crate::api::router(service.clone(), axum::Router::new());
+        let router = crate::api::router(service.clone(), crate::dashboard::router(&service));
         let (patience, stopping) = (service.config.client_timeout, service.stopping.clone());
         let server = tokio::spawn(server::serve(listener, router, patience, stopping));
         tracing::info!("listening on http://{address}");

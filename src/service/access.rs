@@ -91,7 +91,18 @@ impl Service {
             None if self.is_keyless() => Some(self.access.owner.clone()),
             found => found,
         };
-        let Some(holder) = holder else { return Ok(None) };
+        holder.map(|holder| self.count_request(&holder)).transpose()
+    }
+
+    /// As [`Service::authenticate`], for a key of which only the hash is at hand.
+    pub(super) async fn authenticate_hash(&self, hash: KeyHash) -> Result<Option<Caller>> {
+        if self.access.find(&hash).is_none() {
+            self.read_keys().await?;
+        }
+        self.access.find(&hash).map(|holder| self.count_request(&holder)).transpose()
+    }
+
+    fn count_request(&self, holder: &Holder) -> Result<Caller> {
         holder.requests.check().map_err(|refusal| Error::TooMany {
             code: "rate_limited",
             detail: format!(
@@ -100,7 +111,7 @@ impl Service {
             ),
             retry_after: refusal.wait_time_from(holder.requests.clock().now()),
         })?;
-        Ok(Some(holder.caller))
+        Ok(holder.caller)
     }
 
     pub fn is_metrics_key(&self, key: &str) -> bool {
@@ -151,6 +162,6 @@ pub async fn create_key(store: &Store, project: &str, name: &str, is_admin: bool
 }
 
 /// Hashes are compared, never keys, so the time that a comparison takes tells nothing.
-fn hash_of(key: &str) -> KeyHash {
+pub(super) fn hash_of(key: &str) -> KeyHash {
     Sha256::digest(key).into()
 }

@@ -16,6 +16,7 @@ mod resume;
 mod rules;
 mod runs;
 mod secrets;
+mod sessions;
 mod slots;
 mod webhooks;
 
@@ -37,6 +38,7 @@ pub use prepare::{validate_limits, validate_metadata, validate_name, validate_re
 pub use resume::{ResumeRequest, RetryRequest};
 pub use rules::DeriveRequest;
 pub use runs::idempotency;
+pub use sessions::SESSION_LIFETIME;
 pub use slots::{Slot, Slots};
 
 /// Whom a request acts for.

@@ -94,11 +94,13 @@ impl Store {
         }
         for some in tasks.chunks(TASKS_A_STATEMENT) {
             let insert = sqlx::query(
-                "insert into agent_loops.job_tasks select $1, * from unnest($2::integer[], $3::text[])",
+                "insert into agent_loops.job_tasks
+                 select $1, * from unnest($2::integer[], $3::text[], $4::smallint[])",
             )
             .bind(job.id)
             .bind(some.iter().map(|task| task.number as i32).collect::<Vec<_>>())
-            .bind(some.iter().map(json::to_string).collect::<Vec<_>>());
+            .bind(some.iter().map(json::to_string).collect::<Vec<_>>())
+            .bind(some.iter().map(TaskResult::reading_rank).collect::<Vec<_>>());
             insert.execute(&mut *transaction).await?;
         }
         if let Some(WebhookEvent { id, url, kind, body }) = webhook {

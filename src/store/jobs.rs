@@ -98,6 +98,17 @@ impl Store {
         read.bind(id).fetch(&self.pool).err_into().and_then(async |result| parse(&result)).try_collect().await
     }
 
+    /// One page of the tasks that were run, those most worth reading first.
+    pub async fn job_tasks_by_interest(&self, id: Uuid, skip: u32, limit: usize) -> Result<Page<TaskResult>> {
+        let read = sqlx::query_scalar::<_, String>(
+            "select result from agent_loops.job_tasks where job_id = $1 and reading_rank is not null
+             order by reading_rank, number offset $2 limit $3",
+        );
+        let rows = read.bind(id).bind(i64::from(skip)).bind(limit as i64 + 1).fetch_all(&self.pool).await?;
+        let tasks = rows.iter().map(|result| parse(result)).collect::<Result<_>>()?;
+        Ok(Page::from_overfetch(tasks, limit, |_| (skip as usize + limit).to_string()))
+    }
+
     pub async fn job_plan(&self, id: Uuid) -> Result<Option<Plan>> {
         let read = sqlx::query_scalar::<_, String>("select plan from agent_loops.jobs where id = $1");
         read.bind(id).fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()

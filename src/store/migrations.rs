@@ -10,6 +10,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (4, "scripts", include_str!("../../migrations/0004_scripts.sql")),
     (5, "jobs", include_str!("../../migrations/0005_jobs.sql")),
     (6, "keys", include_str!("../../migrations/0006_keys.sql")),
+    (7, "dashboard", include_str!("../../migrations/0007_dashboard.sql")),
 ];
 
 /// "agentlps" in ASCII.

@@ -1,5 +1,6 @@
 //! Everything that touches Postgres.
 
+mod activity;
 mod batch;
 mod census;
 mod changes;
@@ -18,6 +19,7 @@ mod relay;
 mod retention;
 mod run_list;
 mod runs;
+mod sessions;
 mod shelf;
 mod webhooks;
 mod writer;
@@ -30,6 +32,7 @@ use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 use uuid::Uuid;
 
+pub use activity::Activity;
 pub use batch::{Advance, Advanced, Idempotency, JobSlot, NewRun, Resting};
 pub use census::Census;
 pub use changes::{Change, Changes, Interest, Signal, Subscription, TextDelta};

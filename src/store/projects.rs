@@ -49,17 +49,25 @@ impl Store {
     }
 
     pub async fn list_projects(&self) -> Result<Vec<ProjectInfo>> {
+        self.projects(None).await
+    }
+
+    pub async fn project(&self, id: ProjectId) -> Result<Option<ProjectInfo>> {
+        Ok(self.projects(Some(id)).await?.pop())
+    }
+
+    async fn projects(&self, only: Option<ProjectId>) -> Result<Vec<ProjectInfo>> {
         let list = sqlx::query_as::<_, (String, Option<i64>, i64)>(concat!(
             "select name, monthly_cap, ",
             spent_this_month!(),
-            " from agent_loops.projects p order by id"
+            " from agent_loops.projects p where $1::integer is null or id = $1 order by id"
         ));
         let info = |(name, cap, spent): (_, Option<_>, _)| ProjectInfo {
             name,
             monthly_cap: cap.map(Cost),
             spent_this_month: Cost(spent),
         };
-        Ok(list.fetch_all(&self.pool).await?.into_iter().map(info).collect())
+        Ok(list.bind(only.map(|id| id.0)).fetch_all(&self.pool).await?.into_iter().map(info).collect())
     }
 
     /// False if there is no such project.

@@ -2,6 +2,7 @@
 
 mod cli;
 mod comparisons;
+mod dashboard;
 mod datasets;
 mod events;
 mod growth;

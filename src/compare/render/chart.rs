@@ -49,7 +49,7 @@ pub fn chart(report: &Report) -> Option<Markup> {
         frontier.map(|point| format!("{},{}", x(point.expense), y(point.quality))).collect();
     let mut labels = Labels::default();
     Some(html! {
-        figure.chart {
+        figure.chart tabindex="0" {
             svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label="Quality against cost, by variant" {
                 @for quality in [0.0, 0.25, 0.5, 0.75, 1.0] {
                     line.grid x1=(LEFT) x2=(RIGHT) y1=(y(quality)) y2=(y(quality)) {}

@@ -29,7 +29,7 @@ pub fn page(title: &str, report: &Report) -> Markup {
                 h1 { (title) }
                 (overview(report))
                 h2 { "Answers" }
-                (tasks(&report.tasks_by_interest()))
+                (tasks(&report.tasks_by_interest(), None))
             }
         }
     }
@@ -47,8 +47,8 @@ pub fn overview(report: &Report) -> Markup {
     }
 }
 
-/// Each task with its answers side by side.
-pub fn tasks(results: &[&TaskResult]) -> Markup {
+/// Each task with its answers side by side. With `runs_url`, each answer links to its run's id under it.
+pub fn tasks(results: &[&TaskResult], runs_url: Option<&str>) -> Markup {
     html! {
         @for (at, result) in results.iter().enumerate() {
             details.task open[at < UNFOLDED] {
@@ -63,13 +63,13 @@ pub fn tasks(results: &[&TaskResult]) -> Markup {
                 }
                 pre { (result.task) }
                 @if let Some(expected) = &result.expected { pre { b { "Expected: " } (output_text(expected)) } }
-                div.answers { @for each in &result.answers { (answer(each)) } }
+                div.answers { @for each in &result.answers { (answer(each, runs_url)) } }
             }
         }
     }
 }
 
-fn answer(answer: &Answer) -> Markup {
+fn answer(answer: &Answer, runs_url: Option<&str>) -> Markup {
     html! {
         article {
             h3 {
@@ -78,7 +78,10 @@ fn answer(answer: &Answer) -> Markup {
             }
             @if let Some(output) = &answer.output { pre { (output) } }
             @for remark in answer.remarks() { p.quiet { (remark) } }
-            p.quiet { (answer.expense()) }
+            p.quiet {
+                (answer.expense())
+                @if let Some(url) = runs_url { " · " a href={ (url) (answer.run_id) } { "See the run" } }
+            }
         }
     }
 }

@@ -48,16 +48,21 @@ impl ReportFormat {
 }
 
 impl Report {
-    /// The tasks that were run, in the order in which they are worth reading: those on which the
-    /// variants disagree, then those with an answer that did not pass, then the rest.
+    /// The tasks that were run, in the order in which they are worth reading.
     pub fn tasks_by_interest(&self) -> Vec<&TaskResult> {
-        let mut tasks: Vec<_> = self.tasks.iter().filter(|task| !task.answers.is_empty()).collect();
-        tasks.sort_by_key(|task| (!task.disagreement, !task.answers.iter().any(Answer::is_bad)));
+        let mut tasks: Vec<_> = self.tasks.iter().filter(|task| task.reading_rank().is_some()).collect();
+        tasks.sort_by_key(|task| task.reading_rank());
         tasks
     }
 }
 
 impl TaskResult {
+    /// Lowest when the variants disagree, then when an answer did not pass. `None` if it was never run.
+    pub fn reading_rank(&self) -> Option<i16> {
+        let rank = if self.disagreement { 0 } else { 2 - i16::from(self.answers.iter().any(Answer::is_bad)) };
+        (!self.answers.is_empty()).then_some(rank)
+    }
+
     pub fn label(&self) -> String {
         match &self.id {
             Some(id) => format!("Task {} ({id})", self.number),

@@ -1,0 +1,57 @@
+//! What a project is doing just now, at a cost that does not grow with its history.
+
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+use super::{Result, Store};
+use crate::domain::{Cost, ProjectId, Status};
+
+pub struct Activity {
+    queued: i64,
+    running: i64,
+    waiting: i64,
+}
+
+impl Activity {
+    /// Counting stops once it is past this.
+    pub const MOST_COUNTED: i64 = 1000;
+
+    /// Ended runs are not counted.
+    pub fn count(&self, status: Status) -> i64 {
+        match status {
+            Status::Queued => self.queued,
+            Status::Running => self.running,
+            Status::Waiting => self.waiting,
+            Status::Succeeded | Status::Failed | Status::Cancelled => 0,
+        }
+    }
+}
+
+impl Store {
+    pub async fn activity(&self, project: ProjectId) -> Result<Activity> {
+        let read = sqlx::query_as(
+            "select
+                 (select count(*) from (select from agent_loops.runs
+                      where status = 'queued' and project_id = $1 limit $2) as counted),
+                 (select count(*) from (select from agent_loops.runs
+                      where status = 'running' and project_id = $1 limit $2) as counted),
+                 (select count(*) from (select from agent_loops.runs
+                      where status = 'waiting' and project_id = $1 limit $2) as counted)",
+        );
+        // Planned for this project: a plan for any project may scan the table and hope for early hits.
+        let read = read.persistent(false).bind(project.0).bind(Activity::MOST_COUNTED + 1);
+        let (queued, running, waiting) = read.fetch_one(&self.pool).await?;
+        Ok(Activity { queued, running, waiting })
+    }
+
+    /// What each of these runs has spent on priced calls, if anything.
+    pub async fn spent_so_far(&self, runs: &[Uuid]) -> Result<HashMap<Uuid, Cost>> {
+        let read = sqlx::query_as::<_, (Uuid, i64)>(
+            "select run_id, sum(cost)::bigint from agent_loops.journal
+             where run_id = any($1) and cost > 0 group by run_id",
+        );
+        let rows = read.bind(runs).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(id, cost)| (id, Cost(cost))).collect())
+    }
+}
