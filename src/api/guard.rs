@@ -4,10 +4,12 @@ use std::net::IpAddr;
 
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, Version, header};
+use axum::http::{HeaderMap, StatusCode, Version, header};
 
 use super::{Problem, Reply};
 use crate::service::{Caller, Error, Service};
+
+pub const SESSION_COOKIE: &str = "agent_loops_session";
 
 const PROXY_HEADERS: [&str; 7] = [
     "forwarded",
@@ -28,7 +30,8 @@ pub async fn admit(service: &Service, request: &mut Parts) -> Reply<()> {
     if service.is_keyless() {
         require_local(request)?;
     }
-    if needs_no_bearer(path) {
+    // The dashboard has a sign-in of its own.
+    if matches!(path, "/" | "/favicon.ico") || is_under("/ui", path) {
         return Ok(());
     }
     let key = bearer(request);
@@ -41,16 +44,25 @@ pub async fn admit(service: &Service, request: &mut Parts) -> Reply<()> {
     if !service.store.is_reachable() {
         return Err(Problem::unavailable());
     }
-    let caller = service.authenticate(key).await?.ok_or_else(unauthorized)?;
-    request.extensions.insert(caller);
+    // A browser sends no key, so the dashboard's session opens the API's description too.
+    let is_description = path == "/openapi.yaml" || is_under("/docs", path);
+    let caller = match is_description.then(|| session_token(&request.headers)).flatten() {
+        Some(token) if key.is_none() && !service.is_keyless() => service.resume_session(token).await?,
+        _ => service.authenticate(key).await?,
+    };
+    request.extensions.insert(caller.ok_or_else(unauthorized)?);
     Ok(())
 }
 
-/// The API's description holds no data, and the dashboard has a sign-in of its own.
-fn needs_no_bearer(path: &str) -> bool {
-    let is_under =
-        |root| path.strip_prefix(root).is_some_and(|rest: &str| rest.is_empty() || rest.starts_with('/'));
-    matches!(path, "/" | "/favicon.ico" | "/openapi.yaml") || is_under("/docs") || is_under("/ui")
+fn is_under(root: &str, path: &str) -> bool {
+    path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn session_token(headers: &HeaderMap) -> Option<&str> {
+    let lines =
+        headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+    let mut cookies = lines.flat_map(|line| line.split(';'));
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
 }
 
 fn bearer(request: &Parts) -> Option<&str> {
@@ -98,6 +110,7 @@ pub fn unauthorized() -> Problem {
     Problem::new(
         StatusCode::UNAUTHORIZED,
         "unauthorized",
-        "Send a valid API key as `Authorization: Bearer KEY`. `agent-loops keys create` makes one.",
+        "Send a valid API key as `Authorization: Bearer KEY`. `agent-loops keys create` makes one. In a \
+         browser, sign in at /ui.",
     )
 }

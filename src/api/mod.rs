@@ -26,6 +26,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::config::ServeRole;
 use crate::service::Service;
 pub use extract::RawBody;
+pub use guard::{SESSION_COOKIE, session_token};
 pub use openapi::document;
 pub use problem::Problem;
 

@@ -8,7 +8,7 @@ use axum::response::{Html, IntoResponse, Response};
 
 use super::page::Visit;
 use super::{Page, Reply, State, session};
-use crate::api::Problem;
+use crate::api::{Problem, session_token};
 use crate::domain::Invalid;
 use crate::service::{Caller, Service};
 
@@ -20,7 +20,7 @@ pub async fn admit(service: State, request: Request, next: Next) -> Response {
     let path_and_query = request.uri.path_and_query().map_or("", |it| it.as_str()).to_owned();
     let viewer = identify(&service, &request).await;
     let is_admitted = matches!(viewer, Ok(Some(_)));
-    let can_sign_out = !service.is_keyless() && session::token(&request.headers).is_some();
+    let can_sign_out = !service.is_keyless() && session_token(&request.headers).is_some();
 
     let response = match viewer {
         Err(page) => page.into_response(),
@@ -47,7 +47,7 @@ async fn identify(service: &Service, request: &http::request::Parts) -> Reply<Op
     if !service.store.is_reachable() {
         return Err(Problem::unavailable().into());
     }
-    Ok(match session::token(&request.headers) {
+    Ok(match session_token(&request.headers) {
         Some(token) if !service.is_keyless() => service.resume_session(token).await?,
         _ => service.authenticate(None).await?,
     })

@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use super::parts::{self, Tone};
 use super::{HOME, Page, Reply, Routes, State, Viewer};
+use crate::api::{SESSION_COOKIE, session_token};
 use crate::service::SESSION_LIFETIME;
 
-const COOKIE: &str = "agent_loops_session";
 const SIGN_IN: &str = "/ui/sign-in";
 const SIGN_OUT: &str = "/ui/sign-out";
 
@@ -23,13 +23,6 @@ pub fn routes() -> Routes {
 
 pub fn is_open_to_all(path: &str) -> bool {
     path == SIGN_IN || path == SIGN_OUT
-}
-
-pub fn token(headers: &HeaderMap) -> Option<&str> {
-    let lines =
-        headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
-    let mut cookies = lines.flat_map(|line| line.split(';'));
-    cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
 }
 
 pub fn ask_to_sign_in(request: &Parts) -> Response {
@@ -84,7 +77,7 @@ async fn sign_in(service: State, headers: HeaderMap, Form(form): Form<SignIn>) -
 }
 
 async fn sign_out(service: State, headers: HeaderMap) -> Reply<Response> {
-    if let Some(token) = token(&headers) {
+    if let Some(token) = session_token(&headers) {
         service.close_session(token).await?;
     }
     Ok(with_cookie(&headers, "", 0, SIGN_IN))
@@ -94,6 +87,7 @@ fn with_cookie(request: &HeaderMap, token: &str, seconds: u64, destination: &str
     // TLS ends at a proxy, so only the browser knows whether it is in use.
     let is_https = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let secure = if is_https { "; Secure" } else { "" };
-    let cookie = format!("{COOKIE}={token}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    let cookie =
+        format!("{SESSION_COOKIE}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     ([(header::SET_COOKIE, cookie)], Redirect::to(destination)).into_response()
 }

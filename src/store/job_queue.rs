@@ -94,7 +94,7 @@ impl Store {
         }
         for some in tasks.chunks(TASKS_A_STATEMENT) {
             let insert = sqlx::query(
-                "insert into agent_loops.job_tasks
+                "insert into agent_loops.job_tasks (job_id, number, result, reading_rank)
                  select $1, * from unnest($2::integer[], $3::text[], $4::smallint[])",
             )
             .bind(job.id)

@@ -158,7 +158,10 @@ async fn rules_imply_self_refine_and_are_read_as_notepad_saves_them() {
     let shell = Shell::using(&server);
     shell.write(
         "rules.txt",
-        "\u{feff}Never say café.\rBe brief.\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        "\u{feff}Never say café.\rBe brief.\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
 
     let run = shell.call(&["run", "Greet.", "--rules", "rules.txt", "--json"]).await.expect(0).json();

@@ -163,8 +163,11 @@ async fn a_session_holds_on_every_replica_until_sign_out_or_expiry() {
 
     let visitor = Visitor { url: replica.url.clone(), ..Visitor::signed_in(&server, KEY).await };
     assert_shows(&visitor.page("/ui/runs").await, &["Sign out"]);
+    assert_shows(&visitor.page("/docs/").await, &["swagger-ui"]);
+    assert_shows(&visitor.page("/openapi.yaml").await, &["/runs"]);
     visitor.get("/runs").await.expect_problem(401, "unauthorized");
     visitor.post("/ui/sign-out", &[]).await;
+    visitor.get("/openapi.yaml").await.expect_problem(401, "unauthorized");
     assert_eq!(visitor.get("/ui/runs").await.status, 303, "the old cookie still works");
 
     let visitor = Visitor::signed_in(&server, KEY).await;

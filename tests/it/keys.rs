@@ -137,7 +137,7 @@ async fn every_route_with_data_needs_a_key() {
         let code = if path.starts_with("/v1/") { &reply.json["error"]["code"] } else { &reply.json["code"] };
         assert!(code.is_string(), "{path}: {}", reply.text);
     }
-    for path in ["/healthz", "/readyz", "/openapi.yaml", "/docs", "/docs/swagger-ui-bundle.js"] {
+    for path in ["/healthz", "/readyz"] {
         Reply::of(anonymous(Method::GET, path)).await.expect(200);
     }
     let proxied =

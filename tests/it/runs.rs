@@ -222,7 +222,7 @@ async fn a_key_guards_every_route_but_the_health_checks() {
     server.get("/runs").await.expect(200);
     for key in [None, Some("another".to_owned())] {
         server.key = key;
-        for path in ["/runs", "/loops", "/agents", "/openapi.yaml"] {
+        for path in ["/runs", "/loops", "/agents", "/metrics", "/openapi.yaml", "/docs/"] {
             server.get(path).await.expect_problem(401, "unauthorized");
         }
         server.get("/healthz").await.expect(200);
