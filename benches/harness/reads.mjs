@@ -1,4 +1,5 @@
 // Times agent-loops' read routes, one request at a time.
+import { jsonClient } from './client.mjs';
 import { round } from './meter.mjs';
 
 const REQUESTS = 200;
@@ -11,8 +12,16 @@ export async function addVariety(api) {
   }
 }
 
+// A client that the API and the dashboard both admit.
+async function signIn({ url, headers }) {
+  const body = new URLSearchParams({ key: headers.authorization.split(' ')[1] });
+  const reply = await fetch(`${url}/ui/sign-in`, { method: 'POST', body, headers: { origin: url }, redirect: 'manual' });
+  return jsonClient(url, { ...headers, cookie: reply.headers.get('set-cookie').split(';')[0] });
+}
+
 // The median time of each route, in milliseconds.
-export async function timeReads(api) {
+export async function timeReads(target) {
+  const api = await signIn(target);
   const { items } = (await api('GET', '/runs?status=succeeded&limit=200')).body;
   const paths = {
     get: (n) => `/runs/${items[n % items.length].id}`,
@@ -21,6 +30,13 @@ export async function timeReads(api) {
     by_loop: () => '/runs?loop=react',
     by_agent: () => '/runs?agent=support',
     by_metadata: () => '/runs?metadata.team=billing',
+    page_of_run: (n) => `/ui/runs/${items[n % items.length].id}`,
+    page_of_runs: () => '/ui/runs',
+    page_filtered: () => '/ui/runs?status=failed&agent=support&metadata=team%3Dbilling',
+    page_of_no_match: () => '/ui/runs?status=succeeded&agent=support&loop=reflect-retry',
+    page_of_comparisons: () => '/ui/comparisons',
+    page_of_webhooks: () => '/ui/webhooks',
+    playground: () => '/ui/playground',
   };
   const medians = {};
   for (const [name, path] of Object.entries(paths)) {
@@ -33,5 +49,6 @@ export async function timeReads(api) {
     }
     medians[name] = round(times.sort((a, b) => a - b)[REQUESTS >> 1]);
   }
+  api.close();
   return medians;
 }

@@ -25,6 +25,10 @@ pub async fn admit(service: State, request: Request, next: Next) -> Response {
     let response = match viewer {
         Err(page) => page.into_response(),
         Ok(None) if !session::is_open_to_all(request.uri.path()) => session::ask_to_sign_in(&request),
+        // Postgres takes no NUL in text, and no name has one.
+        Ok(_) if path_and_query.contains("%00") => {
+            Page::from(Invalid::field("", "The address holds a NUL character.")).into_response()
+        }
         Ok(viewer) => {
             if let Some(viewer) = viewer {
                 request.extensions.insert(viewer);
@@ -39,10 +43,6 @@ async fn identify(service: &Service, request: &http::request::Parts) -> Reply<Op
     if !request.method.is_safe() && !is_from_own_page(&request.headers) {
         let detail = "The form did not come from this dashboard. A proxy in front of it must pass `Host` on.";
         return Err(Page::error(StatusCode::FORBIDDEN, detail));
-    }
-    // Postgres takes no NUL in text, and no name has one.
-    if request.uri.query().is_some_and(|query| query.contains("%00")) {
-        return Err(Invalid::field("", "The address holds a NUL character.").into());
     }
     if !service.store.is_reachable() {
         return Err(Problem::unavailable().into());

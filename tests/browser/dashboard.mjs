@@ -101,7 +101,7 @@ test('approves a tool call with edited arguments', async () => {
   for (let refreshes = 0; refreshes < 2; refreshes++) await page.waitForResponse(page.url());
   assert.equal(await field('Arguments').inputValue(), edited);
   await button('Approve').click();
-  await until('#output', 'The refund is done: receipt 1');
+  await until('#output', /The refund is done: .*"amount":40.*receipt 1/s);
   assert.deepEqual(await (await fetch(`${MODEL_URL}/refunds`)).json(), [{ order: 1234, amount: 40 }]);
   await inspect('tool-call');
 });

@@ -21,6 +21,7 @@ mod retention;
 mod runs;
 mod spending_cap;
 mod store_rules;
+mod stored_data;
 pub mod support;
 mod telemetry;
 mod tools;
