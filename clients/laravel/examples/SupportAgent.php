@@ -9,7 +9,10 @@ use AgentLoops\Exceptions\ToolException;
 use AgentLoops\Tool;
 use Illuminate\Support\Facades\DB;
 
-/** Looks up one customer's orders, and refunds one after a person approves. */
+/**
+ * Looks up one customer's orders, and refunds one after a person approves.
+ * Its tables are orders (id, customer_id, cents) and refunds (order_id, cents).
+ */
 #[UseLoop('react')]
 final class SupportAgent
 {
@@ -48,6 +51,9 @@ final class SupportAgent
     private function refund(array $arguments): string
     {
         $order = $this->order($arguments);
+        if (DB::table('refunds')->where('order_id', $order->id)->exists()) {
+            throw new ToolException('This order has been refunded already.');
+        }
         DB::table('refunds')->insert(['order_id' => $order->id, 'cents' => $order->cents]);
 
         return "Refunded $order->cents cents.";

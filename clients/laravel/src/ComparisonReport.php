@@ -26,11 +26,11 @@ final class ComparisonReport implements Arrayable, JsonSerializable
     /** @var array<string, mixed> */
     private readonly array $report;
 
-    /** @param array{id: string, report: array<string, mixed>} $comparison */
+    /** @param array{id: string, report: ?array<string, mixed>, error?: ?string} $comparison */
     public function __construct(array $comparison)
     {
         $this->id = $comparison['id'];
-        $this->report = $report = $comparison['report'];
+        $this->report = $report = $comparison['report'] ?? ['failures' => ['comparison' => $comparison['error']]];
         $this->task = $report['task'] ?? '';
         $this->results = array_map(
             fn (array $run): LoopResult => new LoopResult($run + ['task' => $this->task]),

@@ -119,7 +119,7 @@ final class PendingRun
         return $this->set('readOnly', [...$this->settings->readOnly, ...$tools]);
     }
 
-    /** @param array<string, mixed> $outputs What each tool, by name, returns in a comparison instead of running. */
+    /** @param array<string, mixed> $outputs What each tool, by name, returns in a comparison or in best-of-n. */
     public function mockTools(array $outputs): self
     {
         return $this->set('mocks', $outputs + $this->settings->mocks);

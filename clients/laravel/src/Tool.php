@@ -8,6 +8,7 @@ use AgentLoops\Attributes\NoSideEffects;
 use AgentLoops\Attributes\RequiresApproval;
 use Closure;
 use ReflectionClass;
+use ReflectionFunction;
 use ReflectionMethod;
 
 /** A PHP tool. An agent that uses no SDK returns these from `tools()`. */
@@ -56,16 +57,37 @@ final class Tool
         };
     }
 
-    /** @internal Applies the package's attributes, from the class or method that an SDK's tool is written as. */
-    public function withAttributesOf(ReflectionClass|ReflectionMethod $source): self
+    /** @internal Applies the package's attributes, from the handler and from what an SDK's tool is written as. */
+    public function withAttributes(?object $source = null, ?callable $callback = null): self
     {
+        $own = [new ReflectionFunction(($callback ?? $this->handler)(...))];
+        $inherited = [];
+        if ($source !== null) {
+            $own = [...$own, ...self::placesOn($source::class)];
+            $inherited = array_merge(...array_map(self::placesOn(...), array_values(class_parents($source))));
+        }
+        $has = fn (string $attribute, array $places): bool => collect($places)
+            ->contains(fn (object $place): bool => $place->getAttributes($attribute) !== []);
+
+        // A subclass may add side effects, so it inherits the caution and not the exemption.
         return new self(
             $this->name,
             $this->description,
             $this->handler,
             $this->parameters,
-            $this->readOnly || $source->getAttributes(NoSideEffects::class) !== [],
-            $source->getAttributes(RequiresApproval::class) !== [] ?: $this->requiresApproval,
+            $this->readOnly || $has(NoSideEffects::class, $own),
+            $has(RequiresApproval::class, [...$own, ...$inherited]) ?: $this->requiresApproval,
         );
+    }
+
+    /** @return list<ReflectionClass|ReflectionMethod> The class, and the methods by which the SDKs run a tool. */
+    private static function placesOn(string $class): array
+    {
+        $methods = array_filter(['handle', 'execute'], fn (string $name): bool => method_exists($class, $name));
+
+        return [
+            new ReflectionClass($class),
+            ...array_map(fn (string $name): ReflectionMethod => new ReflectionMethod($class, $name), $methods),
+        ];
     }
 }

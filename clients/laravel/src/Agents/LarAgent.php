@@ -45,7 +45,10 @@ final class LarAgent extends PlainAgent
             fn (mixed $neutral, string $name): bool => ($this->property($name) ?? $neutral) != $neutral,
             ARRAY_FILTER_USE_BOTH,
         );
+        $provider = $this->property('providerList')[0]['config'];
         $features = array_filter([
+            'apiKey' => $this->agent->getApiKey() !== ($provider['api_key'] ?? null),
+            'apiUrl' => $this->agent->getApiUrl() !== ($provider['api_url'] ?? null),
             'enableTruncation' => $this->agent->shouldTruncate(),
             'trackUsage' => $this->agent->shouldTrackUsage(),
         ]);
@@ -128,7 +131,8 @@ final class LarAgent extends PlainAgent
     {
         $models = [];
         foreach ($this->property('providerList') as $index => ['name' => $name, 'config' => $config]) {
-            $provider = $config['label'] ?? $name;
+            // A server of the app's own may be labelled "openai", and its prompts must not go to OpenAI.
+            $provider = filled($config['api_url'] ?? null) ? $name : $config['label'] ?? $name;
             $model = ($index === 0 ? null : $config['model'] ?? null) ?? $this->agent->model();
             if ($model === null) {
                 return $name === 'default' && $provider === 'openai'
@@ -169,7 +173,7 @@ final class LarAgent extends PlainAgent
             $tool->getDescription(),
             fn (array $arguments): mixed => $tool->execute($arguments),
             ['type' => 'object', 'properties' => (object) $tool->getProperties(), 'required' => $tool->getRequired()],
-        ))->withAttributesOf(is_array($callback) ? new ReflectionMethod(...$callback) : new ReflectionClass($tool));
+        ))->withAttributes($tool, $callback);
     }
 
     private function property(string $name): mixed

@@ -119,7 +119,7 @@ class PlainAgent extends Adapter
     /** Null for a tool that PHP cannot execute. */
     protected function adapt(mixed $tool): ?Tool
     {
-        return $tool instanceof Tool ? $tool : null;
+        return $tool instanceof Tool ? $tool->withAttributes() : null;
     }
 
     /** Calls a method that the agent may have, protected or not. */

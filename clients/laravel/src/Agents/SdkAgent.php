@@ -150,7 +150,7 @@ final class SdkAgent extends PlainAgent
             fn (array $arguments, string $callId): string => (string) $tool->handle(new Request($arguments, $callId)),
             self::schema($tool),
             requiresApproval: method_exists($tool, 'shouldRequestApproval') ? $approval : false,
-        ))->withAttributesOf(new ReflectionClass($tool));
+        ))->withAttributes($tool);
     }
 
     /** @return list<string> What the SDK's fluent methods, such as withTools(), have set on this instance. */

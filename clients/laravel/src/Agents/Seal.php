@@ -7,8 +7,8 @@ namespace AgentLoops\Agents;
 use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Runs\Ledger;
 use AgentLoops\Runs\Submission;
-use Exception;
 use Illuminate\Support\Facades\Crypt;
+use Throwable;
 
 /**
  * Carries an agent in its run's metadata, encrypted and authenticated with the app's key as an encrypted job is.
@@ -21,12 +21,20 @@ final class Seal
     /** Keeps anything else that the app has encrypted from being unserialized here. */
     private const PURPOSE = 'agent-loops agent:';
 
+    /** Encryption nearly doubles it, and a run's metadata holds 64 KiB. */
+    private const MOST_BYTES = 32_000;
+
     public static function make(Adapter $agent, ?string $idempotencyKey): string
     {
         try {
             $serialized = serialize($agent);
-        } catch (Exception $exception) {
+            // Found out now, and not in a callback after the model has been paid.
+            unserialize($serialized);
+        } catch (Throwable $exception) {
             throw UnsupportedAgentException::unserializable($agent->name(), $exception);
+        }
+        if (strlen($serialized) > self::MOST_BYTES) {
+            throw UnsupportedAgentException::tooLarge($agent->name(), strlen($serialized), self::MOST_BYTES);
         }
         $seal = fn (): string => Crypt::encryptString(self::PURPOSE . $serialized);
 

@@ -32,6 +32,7 @@ final class InstallCommand extends Command
         if (blank(config('agent-loops.signing_secret'))) {
             $this->saveSecret($service);
         }
+        $this->line('For dispatch(), it must reach this app at ' . config('agent-loops.callback_url') . ' (APP_URL).');
         $this->line('Next: php artisan agent-loops:compare "Write one launch tweet for our product"');
 
         return self::SUCCESS;

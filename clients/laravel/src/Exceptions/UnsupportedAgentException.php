@@ -22,9 +22,17 @@ final class UnsupportedAgentException extends AgentLoopsException
     public static function unserializable(string $agent, Throwable $cause): self
     {
         return new self(
-            "$agent cannot be dispatched, because it cannot be serialized as a queued job is: {$cause->getMessage()}."
-            . ' Use run(), or keep closures out of its properties.',
+            "$agent cannot be dispatched, because it cannot be serialized and rebuilt as a queued job is:"
+            . " {$cause->getMessage()}. Use run(), or keep only plain values and saved models in its properties.",
             previous: $cause,
+        );
+    }
+
+    public static function tooLarge(string $agent, int $bytes, int $most): self
+    {
+        return new self(
+            "$agent cannot be dispatched, because it serializes to $bytes bytes and the limit is $most."
+            . ' Use run(), or keep ids in its properties and load the rest when it is needed.',
         );
     }
 }

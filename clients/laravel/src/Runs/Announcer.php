@@ -34,10 +34,15 @@ final class Announcer
         }
 
         if ($result->succeeded()) {
-            $this->ledger->once("succeeded:$result->id", function () use ($result, $agent): void {
-                $agent()->remember($result->task, (string) $result->output);
-                event(new RunSucceeded($result));
-            });
+            try {
+                $this->ledger->once(
+                    "remembered:$result->id",
+                    fn () => $agent()->remember($result->task, (string) $result->output),
+                );
+            } finally {
+                // The answer is due even if the agent is gone, as when a tool deleted a model that it holds.
+                $this->fire("succeeded:$result->id", new RunSucceeded($result));
+            }
         } elseif ($result->ended()) {
             // A run that is retried can fail again.
             $this->fire("failed:$result->id:$result->durationMs", new RunFailed($result));

@@ -17,7 +17,8 @@ use Illuminate\Support\Arr;
 /** @internal Follows a comparison, answering its runs' calls to PHP tools. */
 final class Comparer
 {
-    private const POLL_MICROSECONDS = 100_000;
+    private const SHORTEST_PAUSE_MS = 5;
+    private const LONGEST_PAUSE_MS = 100;
     private const NO_APPROVALS = 'This call needs approval, which a comparison cannot give, so it did not run.';
 
     public function __construct(private readonly ToolRunner $tools, private readonly Announcer $announcer)
@@ -34,6 +35,7 @@ final class Comparer
         $comparison = $service->submitComparison($submission, $submission->forComparison($loops, $judge));
         $hasTools = $submission->agent->tools() !== [];
         $deadline = time() + config('agent-loops.wait');
+        $pause = self::SHORTEST_PAUSE_MS;
 
         while (!isset($comparison['report'])) {
             if (isset($comparison['error'])) {
@@ -43,7 +45,8 @@ final class Comparer
                 throw new StillRunningException('Comparison', $comparison['id']);
             }
             if ($hasTools && !$this->answerCalls($service, $comparison['id'], $submission->agent)) {
-                usleep(self::POLL_MICROSECONDS);
+                usleep($pause * 1000);
+                $pause = min($pause * 2, self::LONGEST_PAUSE_MS);
             }
             $comparison = $service->comparison($comparison['id'], wait: !$hasTools);
         }

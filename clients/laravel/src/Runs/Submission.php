@@ -36,6 +36,9 @@ final class Submission
         if ($unsupported !== []) {
             throw UnsupportedAgentException::features($agent->name(), array_values($unsupported));
         }
+        if (array_key_exists(self::NOTES, $settings->fields['metadata'] ?? [])) {
+            throw new AgentLoopsException('The metadata key "' . self::NOTES . '" is the package\'s. Choose another.');
+        }
         $unknown = array_diff([...$settings->readOnly, ...array_keys($settings->mocks)], array_keys($agent->tools()));
         if ($unknown !== []) {
             throw new AgentLoopsException("{$agent->name()} has no PHP tool named " . implode(', ', $unknown) . '.');
@@ -48,7 +51,7 @@ final class Submission
         $loop = $this->settings->loop ?? $this->agent->loop() ?? config('agent-loops.default');
 
         return [
-            ...$this->request(mocks: []),
+            ...$this->request(),
             'loop' => $loop,
             'options' => $this->options($loop, $this->settings->fields['options'] ?? []),
         ];
@@ -68,7 +71,7 @@ final class Submission
             $options[$loop] = $this->options($loop, $options[$loop] ?? []);
         }
 
-        $request = $this->request($this->settings->mocks);
+        $request = $this->request();
         if ($this->dispatched) {
             $request['metadata'][self::NOTES]['compared'] = true;
         }
@@ -81,14 +84,11 @@ final class Submission
         ];
     }
 
-    /**
-     * @param array<string, mixed> $mocks
-     * @return array<string, mixed>
-     */
-    private function request(array $mocks): array
+    /** @return array<string, mixed> */
+    private function request(): array
     {
         $fields = $this->settings->fields;
-        $tools = array_map(fn (Tool $tool): array => $this->tool($tool, $mocks), array_values($this->agent->tools()));
+        $tools = array_map($this->tool(...), array_values($this->agent->tools()));
 
         return array_filter([
             'task' => $this->agent->task($this->task),
@@ -112,18 +112,15 @@ final class Submission
         return Arr::whereNotNull([...$configured, ...$this->agent->options(), ...$chosen]);
     }
 
-    /**
-     * @param array<string, mixed> $mocks
-     * @return array<string, mixed>
-     */
-    private function tool(Tool $tool, array $mocks): array
+    /** @return array<string, mixed> */
+    private function tool(Tool $tool): array
     {
         return Arr::whereNotNull([
             'name' => $tool->name,
             'description' => $tool->description,
             'parameters' => $tool->parameters,
             'readOnly' => $this->isReadOnly($tool),
-            'mockOutput' => $mocks[$tool->name] ?? null,
+            'mockOutput' => $this->settings->mocks[$tool->name] ?? null,
             'url' => $url = $this->callback('tools'),
             'timeoutSeconds' => $url === null ? null : config('agent-loops.tool_timeout'),
         ]);

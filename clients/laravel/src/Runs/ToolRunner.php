@@ -45,12 +45,15 @@ final class ToolRunner
     /** @return array{output: string}|array{error: string}|array{approvalRequired: string} */
     public function answer(Tool $tool, PendingCall $call): array
     {
-        $reason = $call->approved ? null : $tool->approvalReason($call->arguments, $call->id);
+        $entry = "call:$call->runId:$call->id";
+        // A call's own effect may change the tool's rule, and an approval would then run it again.
+        $isDecided = $call->approved || ($tool->mayNeedApproval() && $this->ledger->recorded($entry) !== null);
+        $reason = $isDecided ? null : $tool->approvalReason($call->arguments, $call->id);
 
         return $reason !== null ? ['approvalRequired' => $reason] : $this->ledger->once(
-            "call:$call->runId:$call->id",
+            $entry,
             fn (): array => self::invoke($tool, $call),
-            ifInterrupted: self::OUTCOME_UNKNOWN,
+            ifInterrupted: $tool->readOnly ? null : self::OUTCOME_UNKNOWN,
         );
     }
 

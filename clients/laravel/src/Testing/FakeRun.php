@@ -173,10 +173,11 @@ final class FakeRun
     private function turn(string $stepType): Generator
     {
         while (isset(($reply = $this->agentReply())['toolCalls'])) {
+            $isRehearsal = isset($this->request['loops']) || $this->request['loop'] === 'best-of-n';
             $mocked = collect($this->request['agent']['tools'] ?? [])->whereNotNull('mockOutput')->pluck('name');
             foreach ($reply['toolCalls'] as $call) {
                 $this->step('tool_call', $call['name']);
-                if (!$mocked->contains($call['name'])) {
+                if (!$isRehearsal || !$mocked->contains($call['name'])) {
                     $this->run['pending'][] = $call + ['id' => Str::random(), 'kind' => 'result', 'arguments' => []];
                 }
             }

@@ -7,11 +7,14 @@ namespace AgentLoops\Tests\Feature;
 use AgentLoops\Agents\Adapter;
 use AgentLoops\Agents\Seal;
 use AgentLoops\Exceptions\AgentLoopsException;
+use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Facades\AgentLoops;
+use AgentLoops\Tests\Support\OrderAgent;
 use AgentLoops\Tests\Support\TestCase;
 use AgentLoops\Tests\Support\Toolbox;
 use App\Support\SupportAgent;
 use Illuminate\Support\Facades\Crypt;
+use Illuminate\Support\Facades\DB;
 use Illuminate\Support\Facades\Event;
 use Illuminate\Support\Facades\Http;
 use Illuminate\Support\Str;
@@ -73,6 +76,46 @@ final class DispatchTest extends TestCase
 
         $this->thrown(AgentLoopsException::class, fn () => AgentLoops::dispatch(null, 'Greet'));
         Http::assertNothingSent();
+    }
+
+    public function testWhatCouldNotComeBackIsRefusedBeforeItIsPaidFor(): void
+    {
+        Http::fake();
+        $causes = ['No such order' => new OrderAgent(404), 'bytes' => new OrderAgent(99, str_repeat('a', 40_000))];
+        foreach ($causes as $cause => $agent) {
+            $refusal = $this->thrown(UnsupportedAgentException::class, fn () => AgentLoops::dispatch($agent, 'Hi'));
+            $this->assertStringContainsString($cause, $refusal->getMessage());
+        }
+
+        $this->thrown(AgentLoopsException::class, fn () => AgentLoops::metadata(['laravel' => 13])->dispatch(null, 'Hi'));
+        Http::assertNothingSent();
+    }
+
+    public function testALargeAgentStillFitsItsRunOrRunsHere(): void
+    {
+        $run = $this->replying(['Hi']);
+
+        $this->awaitEvent('RunSucceeded', $run->dispatch(new OrderAgent(99, str_repeat('a', 31_500)), 'Hi')->id);
+        $this->assertSame('Hi', $run->run(new OrderAgent(99, str_repeat('a', 70_000)), 'Hi')->output);
+    }
+
+    public function testTheAnswerArrivesAlthoughAToolDeletedWhatTheAgentHolds(): void
+    {
+        $run = $this->replying([self::calls('erase', ['a' => 1]), 'Erased.'])->dispatch(new OrderAgent(99), 'Erase it');
+
+        AgentLoops::approve($run->id, $this->awaitEvent('ApprovalRequested', $run->id)->call->id);
+
+        $this->assertSame('Erased.', $this->awaitEvent('RunSucceeded', $run->id)->result->output);
+        $this->assertNull(DB::table('orders')->find(99));
+    }
+
+    public function testAComparisonThatFailedWholeStillFinishes(): void
+    {
+        $job = ['id' => Str::random(), 'status' => 'failed', 'report' => null, 'error' => 'It broke.'];
+
+        $this->deliver('webhook', json_encode(['type' => 'comparison.finished', 'data' => $job]))->assertStatus(204);
+
+        $this->assertSame(['comparison' => 'It broke.'], $this->events('ComparisonFinished', $job['id'])[0]->report->failures);
     }
 
     public function testOnlyAFreshSignatureOfThisBodyIsAccepted(): void

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace AgentLoops\Tests\Feature;
 
+use AgentLoops\Attributes\RequiresApproval;
 use AgentLoops\Exceptions\AgentLoopsException;
 use AgentLoops\Exceptions\PlanningFailedException;
 use AgentLoops\Exceptions\RunFailedException;
@@ -11,6 +12,8 @@ use AgentLoops\Exceptions\ServiceException;
 use AgentLoops\Exceptions\StillRunningException;
 use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Facades\AgentLoops;
+use AgentLoops\PendingCall;
+use AgentLoops\Runs\ToolRunner;
 use AgentLoops\Tests\Support\TestCase;
 use AgentLoops\Tests\Support\Toolbox;
 use AgentLoops\Tests\Support\Writer;
@@ -108,6 +111,45 @@ final class RunTest extends TestCase
         $this->assertStringContainsString('AgentLoops::resume()', $missing->getMessage());
         $this->assertSame('Paid.', AgentLoops::resume($call->runId, $agent)->output);
         $this->assertSame(1, $agent->paid);
+    }
+
+    public function testAnApprovalAttributeOnAHandlerCounts(): void
+    {
+        $agent = new class () extends Writer {
+            public function tools()
+            {
+                return [new Tool('pay', 'Pays.', #[RequiresApproval] fn () => 'Paid.')];
+            }
+        };
+
+        $this->assertTrue($this->replying([self::calls('pay', ['a' => 1])])->run($agent, 'Pay')->waiting());
+    }
+
+    public function testACallThatRanIsNotHeldForApprovalWhenItsAnswerWasLost(): void
+    {
+        $paid = 0;
+        $tool = new Tool('pay', 'Asks from the second time.', function () use (&$paid) {
+            return ++$paid;
+        }, requiresApproval: function () use (&$paid) {
+            return $paid > 0;
+        });
+        $call = new PendingCall(Str::random(), ['id' => 'call-1', 'name' => 'pay', 'arguments' => []]);
+
+        $answers = array_map(fn () => app(ToolRunner::class)->answer($tool, $call), [1, 2]);
+
+        $this->assertSame([['output' => '1'], ['output' => '1']], $answers);
+    }
+
+    public function testMocksStandInOnlyWhereTheTaskIsDoneSeveralTimes(): void
+    {
+        $replies = [self::calls('refund_order', ['order' => 1234]), 'Done.'];
+        $run = $this->replying($replies)->mockTools(['refund_order' => 'Pretended.']);
+        $sampled = $run->using('best-of-n')->options(['n' => 1])->run(new SupportAgent(7), 'Refund');
+
+        $this->assertStringContainsString('Pretended.', $this->transcript($sampled->id));
+        $this->assertTrue($run->run(new SupportAgent(7), 'Refund')->waiting());
+        AgentLoops::fake($replies);
+        $this->assertTrue($run->run(new SupportAgent(7), 'Refund')->waiting());
     }
 
     public function testACancelledRunCannotBeApproved(): void

@@ -4,9 +4,11 @@ declare(strict_types=1);
 
 namespace AgentLoops\Tests\Sdk;
 
+use AgentLoops\Events\RunSucceeded;
 use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Facades\AgentLoops;
 use AgentLoops\Tests\Support\TestCase;
+use Illuminate\Support\Facades\Event;
 use Illuminate\Support\Str;
 use LarAgent\Message;
 use LarAgent\PhantomTool;
@@ -51,9 +53,36 @@ final class LarAgentTest extends TestCase
         $this->assertSame(['The customer says: Refund it', '{"reply":"Ok"}'], array_column($next['messages'], 'content'));
     }
 
+    public function testATurnIsRememberedOnceAlthoughAListenerThrew(): void
+    {
+        $agent = ShopAgent::make();
+        $ids = [];
+        Event::listen(RunSucceeded::class, function ($event) use (&$ids) {
+            throw_if(array_push($ids, $event->result->id) === 1, 'The mail server is down.');
+        });
+
+        $this->thrown(\RuntimeException::class, fn () => $this->replying([['reply' => 'Ok']])->run($agent, 'Hi'));
+        AgentLoops::resume($ids[0], $agent);
+
+        $this->assertSame([2, 2], [count($ids), count($agent->chatHistory()->getMessages())]);
+    }
+
+    public function testAServerOfTheAppsOwnIsNotTakenForTheVendorInItsLabel(): void
+    {
+        config(['laragent.providers.office' => ['label' => 'openai', 'api_url' => 'http://127.0.0.1:9/v1']]);
+        $agent = new class ('chat') extends ShopAgent {
+            protected $provider = 'office';
+        };
+
+        $this->assertSame('office/gpt-5-mini', $this->requestOf(fn () => AgentLoops::run($agent, 'Hi'))['agent']['model']);
+    }
+
     public function testWhatCannotWorkRemotelyIsRefusedByName(): void
     {
         $agent = new class ('chat') extends ShopAgent {
+            protected $apiKey = 'a tenant of its own';
+            protected $apiUrl = 'http://127.0.0.1:9/v1';
+
             protected function beforeToolExecution($tool, $toolCall)
             {
                 return false;
@@ -63,6 +92,9 @@ final class LarAgentTest extends TestCase
 
         $refusal = $this->thrown(UnsupportedAgentException::class, fn () => AgentLoops::run($agent, 'Hi'));
 
-        $this->assertStringContainsString("'PhantomTool', 'beforeToolExecution', 'topP'", $refusal->getMessage());
+        $this->assertStringContainsString(
+            "'PhantomTool', 'beforeToolExecution', 'topP', 'apiKey', 'apiUrl'",
+            $refusal->getMessage(),
+        );
     }
 }

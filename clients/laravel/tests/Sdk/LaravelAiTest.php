@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace AgentLoops\Tests\Sdk;
 
 use AgentLoops\Attributes\NoSideEffects;
+use AgentLoops\Attributes\RequiresApproval;
 use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Facades\AgentLoops;
 use AgentLoops\Tests\Support\TestCase;
@@ -101,6 +102,21 @@ final class LaravelAiTest extends TestCase
         $this->assertSame([1234, 1234, 1234], $this->refunds());
     }
 
+    public function testAnApprovalAttributeCountsOnHandleAndOnAParent(): void
+    {
+        $inheriting = new class () extends GuardedRefund {
+            public function handle(Request $request): string
+            {
+                return 'Refunded.';
+            }
+        };
+        foreach ([new GuardedRefund(), $inheriting] as $tool) {
+            $run = $this->replying([self::calls('refund', ['order' => 5])]);
+
+            $this->assertTrue($run->run(\Laravel\Ai\agent('You refund.', tools: [$tool]), 'Refund it')->waiting());
+        }
+    }
+
     public function testADispatchedAgentIsRebuiltInTheWebServer(): void
     {
         $agent = \Laravel\Ai\agent('You refund orders.', tools: [new SdkRefund()]);
@@ -188,6 +204,15 @@ final class Refunder extends Bare implements Contracts\Conversational, Contracts
     public function schema(JsonSchema $schema): array
     {
         return ['reply' => $schema->string()->required()];
+    }
+}
+
+class GuardedRefund extends SdkRefund
+{
+    #[RequiresApproval]
+    public function handle(Request $request): string
+    {
+        return parent::handle($request);
     }
 }
 
