@@ -6,6 +6,7 @@ namespace AgentLoops\Agents;
 
 use AgentLoops\Exceptions\UnsupportedAgentException;
 use AgentLoops\Tool;
+use Illuminate\Contracts\Container\BindingResolutionException;
 
 /** @internal One view of every kind of agent. Each method reads the agent only when it is called. */
 abstract class Adapter
@@ -16,7 +17,7 @@ abstract class Adapter
         if (is_string($agent) && str_contains($agent, '\\')) {
             $agent = match (true) {
                 is_subclass_of($agent, \LarAgent\Agent::class) => $agent::make(),
-                class_exists($agent) => app($agent),
+                class_exists($agent) => self::make($agent),
                 default => throw new UnsupportedAgentException("There is no class $agent."),
             };
         }
@@ -99,5 +100,18 @@ abstract class Adapter
     public function fakeReply(string $task): ?string
     {
         return null;
+    }
+
+    private static function make(string $class): object
+    {
+        try {
+            return app($class);
+        } catch (BindingResolutionException $exception) {
+            throw new UnsupportedAgentException(
+                "$class cannot be made from its name. Pass an instance, or bind it in the container."
+                . " {$exception->getMessage()}",
+                previous: $exception,
+            );
+        }
     }
 }

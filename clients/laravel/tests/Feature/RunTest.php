@@ -239,7 +239,13 @@ final class RunTest extends TestCase
                 return [new \ArrayObject()];
             }
         };
-        foreach (['stdClass' => new \stdClass(), 'App\Nope' => 'App\Nope', 'ArrayObject' => $oddTool] as $name => $agent) {
+        $agents = [
+            'stdClass' => new \stdClass(),
+            'App\Nope' => 'App\Nope',
+            'ArrayObject' => $oddTool,
+            '$customerId' => SupportAgent::class,
+        ];
+        foreach ($agents as $name => $agent) {
             $refusal = $this->thrown(UnsupportedAgentException::class, fn () => AgentLoops::run($agent, 'Hi'));
             $this->assertStringContainsString($name, $refusal->getMessage());
         }
