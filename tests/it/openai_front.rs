@@ -116,7 +116,23 @@ async fn tool_results_resume_the_run_and_usage_adds_up_to_it() {
     assert_eq!(last["choices"][0]["message"]["content"], "Monday.");
     assert_eq!(tokens + last["usage"]["prompt_tokens"].as_u64().unwrap(), 20);
     assert_eq!(last["agent_loops"]["inputTokens"], 20);
-    assert_eq!((&again["choices"], model.count()), (&last["choices"], 2));
+    assert_eq!((&again, model.count()), (&last, 2));
+}
+
+#[tokio::test]
+async fn only_a_read_only_tool_is_asked_the_same_thing_twice() {
+    let server = Server::start().await;
+    let call = json!({"toolCalls": [{"name": "lookup", "arguments": {}}]});
+
+    for (read_only, then) in [(true, "tool_calls"), (false, "stop")] {
+        let mut tools = lookup_tool();
+        tools[0]["readOnly"] = read_only.into();
+        let mut request = ask("react", json!({"tools": tools, "fake": {"agent": [call, call, "Monday."]}}));
+        let asked = server.post(ROUTE, request.clone()).await.expect(200);
+        answer_calls(&mut request, &asked, "Not yet");
+
+        assert_eq!(server.post(ROUTE, request).await.expect(200)["choices"][0]["finish_reason"], then);
+    }
 }
 
 #[tokio::test]

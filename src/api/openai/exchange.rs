@@ -7,7 +7,7 @@ use super::messages::tool_results;
 use super::reply::{Framing, Turn};
 use super::request::ChatRequest;
 use crate::api::Reply;
-use crate::domain::{AgentRef, ProjectId, Usage};
+use crate::domain::{AgentRef, CallerAnswer, Entry, Outcome, ProjectId, Record, Status, Usage};
 use crate::engine::Loop;
 use crate::loops::React;
 use crate::service::{Cursor, Events, ResumeRequest, Service, idempotency};
@@ -33,9 +33,9 @@ impl Exchange {
 
         let (run_id, already_reported, cancel_on_drop) = match tool_results(&request.messages)? {
             Some((id, answers)) => {
-                let before = service.run(project, id).await?;
+                let reported = usage_when_asked(&service.stored_run(project, id).await?.journal, &answers);
                 service.resume(project, id, ResumeRequest { answers }).await?;
-                (id, before.outcome.spend.usage, false)
+                (id, reported, false)
             }
             None => {
                 let run = new_run(&service, project, request, key.as_deref()).await?;
@@ -72,6 +72,24 @@ impl Drop for Exchange {
             tokio::spawn(async move { service.cancel(project, id).await.map(drop) });
         }
     }
+}
+
+/// What the run had used when it last waited for these answers, however far it has gone since.
+fn usage_when_asked(journal: &[Entry], answers: &[CallerAnswer]) -> Usage {
+    let (mut calls, mut waited_at) = (Vec::new(), 0);
+    for (position, entry) in journal.iter().enumerate() {
+        match &entry.record {
+            Record::ToolIntent(intent) => {
+                let is_answered = |id: &String| answers.iter().any(|answer| answer.id == *id);
+                calls
+                    .extend(intent.asked.as_ref().filter(|asked| is_answered(&asked.id)).map(|_| &entry.key));
+            }
+            Record::Status(Status::Waiting) => waited_at = position,
+            Record::Tool(_) if calls.contains(&&entry.key) => break,
+            _ => {}
+        }
+    }
+    Outcome::so_far(&journal[..waited_at]).spend.usage
 }
 
 async fn new_run(

@@ -59,6 +59,9 @@ pub struct StreamOptions {
 #[derive(Debug, Deserialize)]
 struct ChatTool {
     function: Function,
+    /// This service's own, as in `POST /runs`.
+    #[serde(default, rename = "readOnly")]
+    read_only: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -125,10 +128,11 @@ impl ChatRequest {
         if !instructions.is_empty() {
             agent.instructions = format!("{}\n\n{instructions}", agent.instructions).trim_start().to_owned();
         }
-        agent.tools.extend(self.tools.drain(..).map(|ChatTool { function }| Tool {
+        agent.tools.extend(self.tools.drain(..).map(|ChatTool { function, read_only }| Tool {
             name: function.name,
             description: function.description,
             parameters: function.parameters,
+            read_only,
             ..Tool::default()
         }));
         match &self.tool_choice {
