@@ -218,7 +218,7 @@ CASES = [
          lambda n: looped("self-refine", 2 * n, maxIterations=n, rules=["Be brief."])),
     Case("HTTP", "`best-of-n`, judged", 2, "samples",
          lambda n: looped("best-of-n", n, n=n, select="judge")),
-    Case("HTTP", "`cascade`", 2, "models",
+    Case("HTTP", "`cascade`", 1, "model",
          lambda n: looped("cascade", n, models=[f"openai/tier-{tier}" for tier in range(n)])),
     Case("HTTP", "A scripted loop", 3, "prompts", scripted),
     Case("HTTP", "Task size", 2000, "words", lambda n: run(prose(n))),
