@@ -3,7 +3,11 @@ use crate::domain::Check;
 use crate::domain::schema::{Schema, parse_reply, restore_empty_objects};
 
 pub(super) fn json_schema(check: &Check) -> Result<Rule, String> {
-    let mut source = check.value.clone();
+    // A command line sends every value as text.
+    let mut source = match check.value.as_str() {
+        Some(text) => serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?,
+        None => check.value.clone(),
+    };
     restore_empty_objects(&mut source);
     let instruction = format!("Reply with JSON alone that fits this schema: {source}");
     let schema = Schema::compile(source).map_err(|fault| format!("is not a JSON Schema: {fault}"))?;

@@ -1,14 +1,6 @@
 //! Exact, free tests of an answer.
 //!
-//! To add a kind of check, write a function that builds its [`Rule`] and list it in [`KINDS`].
-
-mod emoji;
-mod json_schema;
-mod length;
-mod number;
-mod pattern;
-mod text;
-mod validator;
+//! To add a kind of check, write a file with a function of its name, and list the two in `kinds!`.
 
 use futures_util::future::try_join_all;
 use url::Url;
@@ -16,7 +8,7 @@ use url::Url;
 use crate::domain::{Check, CheckResult, Invalid, RunError};
 use crate::tools::ToolCaller;
 pub use length::{count_chars, count_words};
-pub use number::final_number;
+pub use number::{final_number, numbers};
 use validator::Validator;
 
 const MAX_CHECKS: usize = 100;
@@ -25,23 +17,23 @@ const MAX_MESSAGE_BYTES: usize = 2000;
 /// Builds a check's rule, or says what is wrong with its `value`.
 type Compile = fn(&Check) -> Result<Rule, String>;
 
-const KINDS: &[(&str, Compile)] = &[
-    ("min_words", length::min_words),
-    ("max_words", length::max_words),
-    ("min_chars", length::min_chars),
-    ("max_chars", length::max_chars),
-    ("contains", text::contains),
-    ("not_contains", text::not_contains),
-    ("starts_with", text::starts_with),
-    ("ends_with", text::ends_with),
-    ("equals", text::equals),
-    ("matches", pattern::matches),
-    ("not_matches", pattern::not_matches),
-    ("number", number::number),
-    ("json_schema", json_schema::json_schema),
-    ("no_emoji", emoji::no_emoji),
-    ("url", validator::url),
-];
+/// Declares each file, and offers each of its functions as the `type` of that name.
+macro_rules! kinds {
+    ($($file:ident: $($kind:ident),+;)+) => {
+        $(mod $file;)+
+        const KINDS: &[(&str, Compile)] = &[$($((stringify!($kind), $file::$kind),)+)+];
+    };
+}
+
+kinds! {
+    length: min_words, max_words, min_chars, max_chars;
+    text: contains, not_contains, starts_with, ends_with, equals;
+    pattern: matches, not_matches;
+    number: number;
+    json_schema: json_schema;
+    emoji: no_emoji;
+    validator: url;
+}
 
 /// Whether an answer passed, and what was measured.
 type Finding = (bool, String);

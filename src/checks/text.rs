@@ -53,6 +53,8 @@ struct Literal {
     written: String,
     folded: String,
     ignore_case: bool,
+    /// Models write `don’t` where people type `don't`.
+    has_apostrophe: bool,
 }
 
 impl Literal {
@@ -66,13 +68,19 @@ impl Literal {
         if written.len() > MAX_TEXT_BYTES {
             return Err(format!("may have {MAX_TEXT_BYTES} bytes"));
         }
-        let literal = Self { written, folded: String::new(), ignore_case: check.ignore_case };
+        // Only within a word, so that a check can still forbid the curly mark itself.
+        let has_apostrophe = written.match_indices(['\'', '’']).any(|(at, mark)| {
+            written[..at].ends_with(char::is_alphabetic)
+                && written[at + mark.len()..].starts_with(char::is_alphabetic)
+        });
+        let literal = Self { written, folded: String::new(), ignore_case: check.ignore_case, has_apostrophe };
         Ok(Self { folded: literal.fold(&literal.written).into_owned(), ..literal })
     }
 
     /// Upper case, since it makes `ß` and `ss`, and `ς` and `σ`, the same.
     fn fold<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.ignore_case { text.to_uppercase().into() } else { text.into() }
+        let text: Cow<str> = if self.has_apostrophe { text.replace('’', "'").into() } else { text.into() };
+        if self.ignore_case { text.to_uppercase().into() } else { text }
     }
 
     fn finding(&self, relation: &str) -> String {
