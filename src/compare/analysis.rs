@@ -1,5 +1,7 @@
 //! From scored answers to the report.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::scoring::Sample;
@@ -9,7 +11,7 @@ use super::{
     Answer, JobKind, JudgeStats, Matching, Metric, Plan, Report, RuleStats, Stopped, Summary, TaskResult,
     VariantStats, Verdict, expected, gate,
 };
-use crate::domain::{Cost, Run, Spend};
+use crate::domain::{Cost, Run, Spend, json};
 
 /// Everything that a job has gathered.
 #[derive(Default)]
@@ -56,8 +58,8 @@ pub fn report(plan: &Plan, mut findings: Findings) -> Report {
         conclude(plan, &mut report, &qualities, &expenses);
     }
     describe_judge(plan, &findings, &mut report);
-    report.gate = gate::evaluate(plan, &report, &qualities);
     report.tasks = task_results(plan, findings.samples, disagreements);
+    report.gate = gate::evaluate(plan, &report, &qualities);
     report.notes = notes(plan, &report);
     report
 }
@@ -233,7 +235,15 @@ fn conclude(plan: &Plan, report: &mut Report, qualities: &[Vec<Option<f64>>], ex
         return;
     };
     report.differences = contest.differences();
-    report.verdict = Some(contest.verdict(plan.margin));
+    let mut verdict = contest.verdict(plan.margin);
+    // An outage or a wrong key must not read as bad answers.
+    let failing = report.variants.iter().filter(|(_, stats)| stats.failed > 0);
+    let failing: Vec<_> =
+        failing.map(|(name, stats)| format!("{} of {} for {name}", stats.failed, stats.runs)).collect();
+    if verdict.recommended.is_some() && !failing.is_empty() {
+        verdict.reason += &format!(" Failed runs count as not passing: {}.", failing.join(", "));
+    }
+    report.verdict = Some(verdict);
 }
 
 fn describe_judge(plan: &Plan, findings: &Findings, report: &mut Report) {
@@ -295,6 +305,13 @@ fn notes(plan: &Plan, report: &Report) -> Vec<String> {
             "Tasks with no `expected` and no checks are left out of the pass rates: {unscored}."
         ));
     }
+    let copies = if report.verdict.is_some() && report.metric.is_some() { copies(plan) } else { 0 };
+    if copies > 0 {
+        notes.push(format!(
+            "Tasks that are copies of another: {copies}. Each counts as a new task, so the intervals and the \
+             verdict claim too much. Use `repeats` in their place."
+        ));
+    }
     let near_misses = if plan.matching == Matching::Equals { near_misses(report) } else { 0 };
     if near_misses > 0 {
         notes.push(format!(
@@ -315,6 +332,15 @@ fn notes(plan: &Plan, report: &Report) -> Vec<String> {
             .push("`earlyStop` drops a variant at a low point, so its gap may be smaller than shown.".into());
     }
     notes
+}
+
+fn copies(plan: &Plan) -> usize {
+    let distinct: HashSet<_> = plan
+        .tasks
+        .iter()
+        .map(|task| (&task.task, json::to_string(&(&task.messages, &task.recorded_tools))))
+        .collect();
+    plan.tasks.len() - distinct.len()
 }
 
 fn near_misses(report: &Report) -> usize {

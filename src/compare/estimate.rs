@@ -1,7 +1,7 @@
 //! `dryRun`: what a plan might cost.
 
-use super::{Estimate, Plan, Range};
-use crate::domain::{Rates, RunSpec};
+use super::{Estimate, Plan, Range, Variant};
+use crate::domain::{Rates, RunSpec, json};
 
 const BYTES_PER_TOKEN: f64 = 4.0;
 /// What a loop's own prompt adds to a call, at most.
@@ -36,16 +36,18 @@ pub fn estimate(plan: &Plan) -> Estimate {
     let (mut low, mut high) = (Sum::default(), Sum::default());
     for variant in &plan.variants {
         let agent = &variant.spec.agent;
-        let context =
-            crate::domain::json::to_string(&(&agent.instructions, &agent.tools, &variant.spec.messages));
+        let context = json::to_string(&(&agent.instructions, &agent.tools, &variant.spec.messages));
         let input = task_tokens + tokens(context.len());
         let longest = agent.max_tokens.map_or(REPLY_TOKENS.high, f64::from);
         let shortest = REPLY_TOKENS.low.min(longest);
         let calls = model_calls(&variant.spec);
-        low.add(runs * calls.low, input, shortest, variant.rates);
+        low.add(runs * calls.low, input, shortest, extreme_rates(variant, f64::min));
+        // A loop may send its options, such as rules, and the checks with every call.
+        let loops_own =
+            PROMPT_TOKENS + tokens(json::to_string(&(&variant.spec.options, &variant.spec.checks)).len());
         // On average a call sees half of the run's other replies.
         let carried = longest * (calls.high - 1.0) / 2.0;
-        high.add(runs * calls.high, input + PROMPT_TOKENS + carried, longest, variant.rates);
+        high.add(runs * calls.high, input + loops_own + carried, longest, extreme_rates(variant, f64::max));
         if let Some(judge) = &plan.judge {
             low.add(runs, input + shortest, REPLY_TOKENS.low, judge.rates);
             high.add(runs, input + PROMPT_TOKENS + longest, REPLY_TOKENS.high, judge.rates);
@@ -68,6 +70,14 @@ pub fn estimate(plan: &Plan) -> Estimate {
     }
 }
 
+/// The lowest or highest rates of the models that the variant may call.
+fn extreme_rates(variant: &Variant, pick: fn(f64, f64) -> f64) -> Option<Rates> {
+    variant.option_rates.iter().try_fold(variant.rates?, |so_far, next| {
+        let next = (*next)?;
+        Some(Rates { input: pick(so_far.input, next.input), output: pick(so_far.output, next.output) })
+    })
+}
+
 fn model_calls(spec: &RunSpec) -> Range<f64> {
     let option =
         |name: &str, default: f64| spec.options.get(name).and_then(|value| value.as_f64()).unwrap_or(default);
@@ -80,6 +90,10 @@ fn model_calls(spec: &RunSpec) -> Range<f64> {
         "plan-execute" => (2.0, 1.0 + (option("maxSteps", 5.0) + 1.0) * attempt),
         "reflect-retry" => reviewed(option("maxRetries", 2.0) + 1.0),
         "self-refine" => reviewed(option("maxIterations", 5.0)),
+        "cascade" => {
+            let models = spec.options.get("models").and_then(|models| models.as_array());
+            reviewed(models.map_or(1, Vec::len) as f64)
+        }
         "best-of-n" => (1.0, option("n", 5.0) * (attempt + 1.0)),
         _ => (1.0, 5.0 * (attempt + 1.0)),
     };

@@ -68,8 +68,7 @@ impl TaskResult {
 pub fn evaluate(plan: &Plan, report: &Report, qualities: &[Vec<Option<f64>>]) -> Option<GateResult> {
     let gate = plan.gate.as_ref()?;
     let mut conditions = Vec::new();
-    if report.stopped.is_some() {
-        let detail = "The comparison stopped before all its runs were done.".to_owned();
+    if let Some(detail) = incompleteness(gate, report) {
         conditions.push(GateCondition { name: "complete".to_owned(), variant: None, passed: false, detail });
     }
     for ((name, stats), qualities) in report.variants.iter().zip(qualities) {
@@ -102,6 +101,17 @@ pub fn evaluate(plan: &Plan, report: &Report, qualities: &[Vec<Option<f64>>]) ->
         }
     }
     Some(GateResult { passed: conditions.iter().all(|condition| condition.passed), conditions })
+}
+
+/// The rates of a few answers must not vouch for the rest.
+fn incompleteness(gate: &Gate, report: &Report) -> Option<String> {
+    if report.stopped.is_some() {
+        return Some("The comparison stopped before all its runs were done.".to_owned());
+    }
+    let answers = report.tasks.iter().flat_map(|task| &task.answers);
+    let gated = answers.filter(|answer| gate.covers(&answer.variant));
+    let unscored = gated.filter(|answer| answer.judge_failure.is_some() && answer.passed.is_none()).count();
+    (unscored > 0).then(|| format!("Answers that the judge left unscored: {unscored}."))
 }
 
 fn against_baseline(change: Option<BoundedMean>, gate: &Gate, variants: usize) -> (bool, String) {

@@ -33,6 +33,8 @@ pub struct Variant {
     pub spec: RunSpec,
     /// Of its main model.
     pub rates: Option<Rates>,
+    /// Of the models that its options name, such as a reviewer's or a cascade's.
+    pub option_rates: Vec<Option<Rates>>,
     /// The rules that its reviewer gives a verdict on, one by one.
     pub rules: Vec<String>,
     /// It does not use the request's agent.

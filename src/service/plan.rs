@@ -140,9 +140,11 @@ impl Service {
             allow_side_effects: request.allow_side_effects,
             ..self.prepare(project, run).await.map_err(relocate(|fault| named.locate(fault)))?
         };
+        let rates = |model: &str| self.world.providers.rates(model).filter(|_| spec.fake.is_none());
         Ok(Variant {
             name: if asked.name.is_empty() { spec.loop_name.clone() } else { asked.name },
-            rates: self.world.providers.rates(spec.model()).filter(|_| spec.fake.is_none()),
+            rates: rates(spec.model()),
+            option_rates: option_models(&spec).map(rates).collect(),
             rules: crate::loops::reviewed_rules(&spec),
             has_own_agent,
             has_own_instructions,
@@ -200,6 +202,13 @@ impl Service {
 fn cost_limit(request: &ComparisonRequest) -> Limits {
     let is_named = request.budget.max_cost.or(request.gate.as_ref().and_then(|gate| gate.max_cost)).is_some();
     Limits { max_cost: is_named.then(|| request.budget.max_cost()), ..Limits::default() }
+}
+
+fn option_models(spec: &RunSpec) -> impl Iterator<Item = &str> {
+    let named = spec.options.iter().filter(|(name, _)| *name == "models" || name.ends_with("Model"));
+    let values =
+        named.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    values.filter_map(|model| model.as_str())
 }
 
 fn one_result_of_each_tool(tasks: &[Task]) -> Vec<ToolResult> {

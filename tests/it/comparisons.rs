@@ -227,3 +227,18 @@ async fn a_gate_holds_a_variant_to_a_rate_a_cost_and_a_baseline() {
         "variant"
     );
 }
+
+#[tokio::test]
+async fn a_dry_run_prices_the_models_that_options_name() {
+    let model = Mock::saying(&["Unused."]).await;
+    let server = Server::with_model(&model).await;
+    let estimate = async |last: &str| {
+        let options = json!({"cascade": {"models": ["openai/gpt-4o-mini", last], "review": false}});
+        let request = json!({"task": "Go.", "model": "openai/gpt-4o-mini", "loops": ["cascade"], "options": options, "dryRun": true});
+        server.post("/comparisons", request).await.expect(200)
+    };
+    let (cheap, dear) = (estimate("openai/gpt-4o-mini").await, estimate("openai/gpt-4o").await);
+    assert_eq!(dear["modelCalls"], json!({"low": 1, "high": 2}));
+    assert_eq!(dear["cost"]["low"], cheap["cost"]["low"]);
+    assert!(dear["cost"]["high"].as_f64().unwrap() > 10.0 * cheap["cost"]["high"].as_f64().unwrap());
+}

@@ -1,7 +1,6 @@
 //! One row for each answer, and one for each task that was never run.
 
-use std::borrow::Cow;
-
+use super::printable;
 use crate::compare::{Answer, Report};
 use crate::domain::output_text;
 
@@ -29,8 +28,7 @@ pub fn render(report: &Report) -> String {
     // Without the byte-order mark, Excel reads UTF-8 as a legacy encoding.
     let mut writer = csv::Writer::from_writer("\u{FEFF}".as_bytes().to_vec());
     let mut write = |row: &[String]| {
-        let cells: Vec<Cow<str>> = row.iter().map(|cell| as_text(cell)).collect();
-        writer.write_record(cells.iter().map(|cell| cell.as_bytes())).expect("rows of one length, in memory");
+        writer.write_record(row.iter().map(|cell| as_text(cell))).expect("rows of one length, in memory");
     };
     write(&HEADER.map(str::to_owned));
     for task in &report.tasks {
@@ -71,9 +69,10 @@ fn cell(value: &Option<impl ToString>) -> String {
 }
 
 /// An apostrophe keeps a spreadsheet from running the cell as a formula.
-fn as_text(cell: &str) -> Cow<'_, str> {
+fn as_text(cell: &str) -> String {
+    let cell = printable(cell);
     let is_number =
         cell.strip_prefix('-').is_some_and(|digits| digits.parse::<f64>().is_ok_and(f64::is_finite));
-    let is_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && !is_number { format!("'{cell}").into() } else { cell.into() }
+    let is_formula = cell.starts_with('\t') || cell.trim_start().starts_with(|c| "=+-@＝＋－＠".contains(c));
+    if is_formula && !is_number { format!("'{cell}") } else { cell }
 }

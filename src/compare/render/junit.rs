@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::{one_line, printable};
+use super::one_line;
 use crate::compare::{Answer, GateResult, Report, TaskResult};
 
 pub fn render(title: &str, report: &Report) -> String {
@@ -13,7 +13,7 @@ pub fn render(title: &str, report: &Report) -> String {
             @for variant in report.variants.keys() { (variant_suite(variant, report)) }
         }
     };
-    printable(&xml.into_string())
+    xml.into_string()
 }
 
 fn gate_suite(gate: &GateResult) -> Markup {

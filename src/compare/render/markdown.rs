@@ -21,7 +21,7 @@ pub fn render(title: &str, report: &Report) -> String {
         }
     }
     blocks.retain(|block| !block.is_empty());
-    printable(&(blocks.join("\n\n") + "\n"))
+    blocks.join("\n\n") + "\n"
 }
 
 fn task(result: &TaskResult, blocks: &mut Vec<String>) {

@@ -37,13 +37,13 @@ impl ReportFormat {
     }
 
     pub fn render(self, title: &str, report: &Report) -> String {
-        match self {
-            Self::Json => json::to_string(report),
+        printable(&match self {
+            Self::Json => return json::to_string(report),
             Self::Md => markdown::render(title, report),
             Self::Html => html::page(title, report).into_string(),
             Self::Csv => csv::render(report),
             Self::Junit => junit::render(title, report),
-        }
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The report's figures as plain tables and sentences, which every format and the CLI lay out.
 
 use super::{dollars, duration, percent};
+use crate::compare::verdict::tasks;
 use crate::compare::{Metric, Report, VariantStats};
 
 /// The first column names the row; the others are figures.
@@ -95,7 +96,15 @@ pub fn headline(report: &Report) -> String {
             Some(_) => ("passed", stats.passed),
             None => ("gave an answer", stats.runs - stats.failed),
         };
-        return format!("{count} of {} runs of {name} {what}.", stats.runs);
+        let tally = format!("{count} of {} runs of {name} {what}.", stats.runs);
+        return match stats.pass_rate.filter(|rate| (rate * stats.runs as f64 - count as f64).abs() > 1e-6) {
+            Some(rate) => format!(
+                "{tally} On the {} that could be scored, that is {}.",
+                tasks(stats.scored_tasks),
+                percent(rate)
+            ),
+            None => tally,
+        };
     }
     match &report.verdict {
         Some(verdict) => verdict.reason.clone(),

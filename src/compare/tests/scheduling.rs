@@ -185,3 +185,29 @@ fn a_baseline_fails_a_clear_or_a_large_drop_and_forgives_noise() {
     assert!(!passes_gate(200, |_| true, |task| task < 188));
     assert!(!passes_gate(3, |_| true, |_| false));
 }
+
+#[test]
+fn a_gate_does_not_pass_on_the_answers_that_the_judge_could_score() {
+    let gate = Some(Gate { min_pass_rate: Some(0.9), ..Gate::default() });
+    let report = play(Plan { gate, ..judged(plan(&["long"], 40)) }, judge_by_length);
+    assert_eq!(report.variants["long"].pass_rate, Some(1.0));
+    let tally = "30 of 40 runs of long passed. On the 30 tasks that could be scored, that is 100%.";
+    assert_eq!(render::headline(&report), tally);
+    let gate = report.gate.unwrap();
+    assert_eq!(
+        (gate.passed, &*gate.conditions[0].detail),
+        (false, "Answers that the judge left unscored: 10.")
+    );
+}
+
+#[test]
+fn a_verdict_owns_up_to_failed_runs_and_copied_tasks() {
+    let mut plan = plan(&["up", "down"], 30);
+    plan.tasks[1] = plan.tasks[0].clone();
+    let report = play(plan, |spec| match spec.loop_name.as_str() {
+        "up" => graded(true),
+        _ => failure(ErrorCode::ProviderAuth, 0.0),
+    });
+    assert!(report.verdict.unwrap().reason.ends_with("Failed runs count as not passing: 30 of 30 for down."));
+    assert!(report.notes[0].starts_with("Tasks that are copies of another: 1."));
+}
