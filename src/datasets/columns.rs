@@ -62,10 +62,8 @@ impl<'a> Columns<'a> {
                 return Err(Invalid::field("template", "Give `task` or `template`, not both."));
             }
             (Some(template), None) => table.template(template)?,
-            (None, name) => {
-                let column = table.column("task", name, TASK)?.ok_or_else(|| no_task_column(&table.names))?;
-                vec![Piece::Column(column)]
-            }
+            (None, Some(name)) => vec![Piece::Column(table.named("task", name)?)],
+            (None, None) => vec![Piece::Column(table.usual_task_column()?)],
         };
         // A column that went into the task is not its answer, whatever its name.
         let is_in_task =
@@ -152,6 +150,27 @@ impl Table {
         }
     }
 
+    fn usual_task_column(&self) -> Result<usize, Invalid> {
+        for group in TASK {
+            let found = self.keyed(group).filter(|&column| !self.is_numbering(column));
+            if let Some(column) = self.only("task", found)? {
+                return Ok(column);
+            }
+        }
+        Err(no_task_column(&self.names))
+    }
+
+    /// Whether a column such as `Ticket #` or `Question` holds only the likes of `1042` and `SUP-7`.
+    fn is_numbering(&self, column: usize) -> bool {
+        static SERIAL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^#?\p{L}{0,10}[-_]?\d+\.?$").expect("a valid pattern"));
+        let name = self.names[column].to_lowercase();
+        let mut cells = self.rows.iter().filter_map(|row| row.cell(column)).peekable();
+        !matches!(name.as_str(), "task" | "input")
+            && cells.peek().is_some()
+            && cells.all(|cell| SERIAL.is_match(&output_text(cell)))
+    }
+
     fn named(&self, role: &str, name: &str) -> Result<usize, Invalid> {
         let known = self.names.iter().map(String::as_str).filter(|name| !name.is_empty());
         let mut exact = (0..self.names.len()).filter(|&at| self.names[at] == name);
@@ -163,7 +182,14 @@ impl Table {
     }
 
     fn among(&self, role: &str, keys: &[&str]) -> Result<Option<usize>, Invalid> {
-        let mut found = (0..self.names.len()).filter(|&at| keys.contains(&key(&self.names[at]).as_str()));
+        self.only(role, self.keyed(keys))
+    }
+
+    fn keyed(&self, keys: &[&str]) -> impl Iterator<Item = usize> {
+        (0..self.names.len()).filter(move |&at| keys.contains(&key(&self.names[at]).as_str()))
+    }
+
+    fn only(&self, role: &str, mut found: impl Iterator<Item = usize>) -> Result<Option<usize>, Invalid> {
         match (found.next(), found.next()) {
             (Some(first), Some(second)) => Err(unreadable(format!(
                 "Both `{}` and `{}` could be the `{role}` column. Name one with `{role}`, or rename the other.",
@@ -192,7 +218,7 @@ impl Table {
 fn no_task_column(names: &[String]) -> Invalid {
     let names: Vec<&str> = names.iter().map(String::as_str).filter(|name| !name.is_empty()).collect();
     unreadable(format!(
-        "No column is named `task`, `question` or `prompt`; the file has: {}. Add a header, name the \
+        "No column of text is named `task`, `question` or `prompt`; the file has: {}. Add a header, name the \
          column with `task`, or build the task with `template`.",
         json::shorten(&names.join(", "), 400)
     ))

@@ -57,6 +57,26 @@ fn columns_can_be_mapped_and_templated() {
 }
 
 #[test]
+fn a_column_of_serial_numbers_is_not_the_task() {
+    for file in
+        ["Task #,Description\n1,Help\n", "Question,Prompt\nQ1,Help\n", "Question #,Question\n1.,Help\n"]
+    {
+        assert_eq!(
+            cells(file, Format::Delimited, &Mapping::default()),
+            json!([[null, "Help", null]]),
+            "{file}"
+        );
+    }
+    assert!(
+        refusal("Ticket,Subject\nSUP-1,Help\n#2,Hi\n", Format::Delimited).contains("has: Ticket, Subject")
+    );
+    assert_eq!(
+        cells("input,expected\n5,25", Format::Delimited, &Mapping::default()),
+        json!([[null, "5", "25"]])
+    );
+}
+
+#[test]
 fn json_and_json_lines_read_alike() {
     let wanted = json!([["1", "a", 2], [null, "b", null]]);
     for file in [

@@ -116,9 +116,41 @@ fn shown(value: &DataRef, format: &str) -> String {
 fn shown_number(number: f64, format: &str) -> String {
     // Excel shows fifteen digits, which hides the error in 0.1 + 0.2.
     let rounded = |number: f64| format!("{number:.14e}").parse().unwrap_or(number);
+    // A third shown as 0.33 is 0.33, as in the sheet's own CSV export. Halves go up.
+    let as_shown = |number: f64, otherwise: Option<usize>| match decimals(format).or(otherwise) {
+        Some(decimals) => {
+            let scale = 10_f64.powi(decimals as i32);
+            rounded(rounded(number * scale).round() / scale)
+        }
+        None => rounded(number),
+    };
     if format.ends_with('%') {
-        return format!("{}%", rounded(number * 100.0));
+        return format!("{}%", as_shown(number * 100.0, Some(0)));
     }
     let width = if format.bytes().all(|byte| byte == b'0') { format.len().min(255) } else { 0 };
-    format!("{:0width$}", rounded(number))
+    format!("{:0width$}", as_shown(number, None))
+}
+
+/// How many decimals a format such as `#,##0.00` shows.
+fn decimals(format: &str) -> Option<usize> {
+    let (_, fraction) = format.split(';').next()?.split_once("0.")?;
+    let rest = fraction.trim_start_matches(['0', '#']);
+    (!rest.starts_with(['E', 'e', ','])).then_some((fraction.len() - rest.len()).min(15))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_number_has_the_decimals_that_its_format_shows() {
+        for (number, format, shown) in [
+            (1.0 / 3.0, "0.00", "0.33"),
+            (1.0 / 3.0, "0%", "33%"),
+            (1.0 / 3.0, "0.0%", "33.3%"),
+            (1.005, "#,##0.00_);(#,##0.00)", "1.01"),
+            (0.000_125, "0.00E+00", "0.000125"),
+            (0.125, "General", "0.125"),
+        ] {
+            assert_eq!(super::shown_number(number, format), shown);
+        }
+    }
 }
