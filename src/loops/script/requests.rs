@@ -127,7 +127,7 @@ pub enum Ending {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Returned {
     text: String,
     approved: Option<bool>,
@@ -142,9 +142,18 @@ impl Ending {
             Self::Threw { cause: Some(error), .. } => Err(error),
             Self::Threw { message, stack, cause: None } => Err(script_failed(&with_line(&message, &stack))),
             Self::Returned(Value::String(text)) => Ok(Answer::approved(text)),
-            Self::Returned(other) => {
-                let unusable =
-                    |_| script_failed("it must return a string, or {text, approved, stopReason, score}");
+            Self::Returned(mut other) => {
+                // A reply may be returned as it is, but a misspelt `approved` must not approve.
+                if let Some(fields) = other.as_object_mut() {
+                    fields.retain(|name, _| {
+                        !["id", "data", "truncated", "toolResults"].contains(&name.as_str())
+                    });
+                }
+                let unusable = |fault| {
+                    script_failed(&format!(
+                        "it must return a string, or {{text, approved, stopReason, score}}: {fault}"
+                    ))
+                };
                 let Returned { text, approved, stop_reason, score } =
                     serde_json::from_value(other).map_err(unusable)?;
                 let shortfall =

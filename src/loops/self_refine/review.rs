@@ -80,8 +80,8 @@ impl<'a> Scorer<'a> {
         for finding in review["rules"].as_array().into_iter().flatten().filter(|rule| rule["passed"] == false)
         {
             let Some(rule) = self.rules.find(&finding["rule"]) else { continue };
-            if !verdict.broken_rules.iter().any(|broken| broken == rule) {
-                verdict.broken_rules.push(rule.to_owned());
+            if !verdict.broken_rules.contains(&rule) {
+                verdict.broken_rules.push(rule);
             }
         }
         if verdict.feedback.is_empty() {

@@ -40,18 +40,22 @@ impl Rules {
     /// A rule a line, or an item of a list with the lines that it runs on to.
     fn from_text(text: &str) -> Self {
         static MARKER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^(?:[-*+•–]|[0-9]{1,3}[.)])\s+").expect("a valid pattern"));
+            LazyLock::new(|| Regex::new(r"^(?:[-*+•◦●▪–]|[0-9]{1,3}[.)])\s+").expect("a valid pattern"));
         static HEADING: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^#+\s|:\**$").expect("a valid pattern"));
+        static RULED_LINE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(?:[-=*_~`]\s*){3,}$").expect("a valid pattern"));
 
         let (mut found, mut in_item) = (Self::default(), false);
-        for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-            if let Some(marker) = MARKER.find(line) {
+        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).peekable();
+        while let Some(line) = lines.next() {
+            let is_underlined = lines.peek().is_some_and(|next| next.starts_with("==="));
+            if line.is_empty() || RULED_LINE.is_match(line) {
+                in_item = false;
+            } else if let Some(marker) = MARKER.find(line) {
                 found.rules.push(line[marker.end()..].to_owned());
                 in_item = true;
-            } else if line.is_empty() {
-                in_item = false;
-            } else if HEADING.is_match(line) {
+            } else if is_underlined || HEADING.is_match(line) {
                 found.headings.push((found.rules.len(), line.to_owned()));
                 in_item = false;
             } else if let Some(item) = found.rules.last_mut().filter(|_| in_item) {
@@ -77,7 +81,16 @@ impl Rules {
     }
 
     pub fn into_list(self) -> Vec<String> {
-        self.rules
+        (0..self.rules.len()).map(|index| self.name(index)).collect()
+    }
+
+    /// A rule as it can be quoted alone: "shout" under "Never:" is "Never: shout".
+    fn name(&self, index: usize) -> String {
+        let heading = self.headings.iter().rfind(|(above, _)| *above <= index);
+        match heading.map(|(_, heading)| heading.trim_matches(['#', '*', ' '])) {
+            Some(lead_in) if lead_in.ends_with(':') => format!("{lead_in} {}", self.rules[index]),
+            _ => self.rules[index].clone(),
+        }
     }
 
     pub fn listing(&self) -> Option<String> {
@@ -97,13 +110,12 @@ impl Rules {
     }
 
     /// The rule that a reviewer names by its number or its words.
-    pub fn find(&self, name: &Value) -> Option<&str> {
-        let number = name.as_u64().or_else(|| name.as_str()?.parse().ok());
-        let rule = match number {
-            Some(number) => self.rules.get(usize::try_from(number).ok()?.checked_sub(1)?),
-            None => self.rules.iter().find(|rule| name == rule.as_str()),
+    pub fn find(&self, name: &Value) -> Option<String> {
+        let index = match name.as_u64().or_else(|| name.as_str()?.parse().ok()) {
+            Some(number) => usize::try_from(number).ok()?.checked_sub(1)?,
+            None => self.rules.iter().position(|rule| name == rule.as_str())?,
         };
-        rule.map(String::as_str)
+        (index < self.rules.len()).then(|| self.name(index))
     }
 }
 
@@ -117,6 +129,7 @@ mod tests {
             "Be brief\nUse no jargon",
             "\u{feff}- Be brief\r\n\r\n- Use no\r\n  jargon\r\n",
             "# House style\n\n1. Be brief\n2) Use no jargon\n\n",
+            "House style\n=====\n- Be brief\n---\n\n* * *\n● Use no jargon\n```",
             "Rules:\n• Be brief\n* Use no jargon",
         ] {
             assert_eq!(Rules::from_text(text).rules, ["Be brief", "Use no jargon"], "{text:?}");
@@ -127,5 +140,7 @@ mod tests {
     fn headings_stay_above_their_rules() {
         let rules = Rules::from_text("Always:\n- sign off\nNever:\n- shout\n\n# Be kind");
         assert_eq!(rules.listing().unwrap(), "Always:\n1. sign off\nNever:\n2. shout\n3. # Be kind");
+        assert_eq!(rules.find(&2.into()).unwrap(), "Never: shout");
+        assert_eq!(rules.into_list()[..2], ["Always: sign off", "Never: shout"]);
     }
 }

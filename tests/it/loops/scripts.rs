@@ -71,6 +71,7 @@ async fn a_runaway_script_fails_its_own_run_alone() {
         ("for (let i = 0; i < 20000; i++) ctx.step('a');", "10000"),
         ("\nnull.text;", "(line 3)"),
         ("return 7;", "must return a string"),
+        ("return {text: 'a', aproved: false};", "unknown field `aproved`"),
         ("await ctx.prompt('a', {modle: 'b'});", "modle"),
         ("await fetch('a');", "fetch is not defined"),
     ];
