@@ -1,7 +1,9 @@
 //! The flags that `run` and `compare` share, and the request body that flags add up to.
 
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::WrongCall;
@@ -18,7 +20,7 @@ pub struct SharedFlags {
     /// provider/model [default: the agent's, else the service's]
     #[arg(long)]
     model: Option<String>,
-    /// A text file of rules for the self-refine loop
+    /// Rules for the self-refine loop: a text file, or the JSON that /rules/derive gives
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// An exact check, such as max_chars=280 or no_emoji; may be repeated
@@ -31,16 +33,21 @@ pub struct SharedFlags {
 
 impl SharedFlags {
     /// The `--request` file, overlaid with these flags and then with the command's own `fields`.
-    pub fn body(&self, fields: Value) -> Result<Value, WrongCall> {
+    pub fn body(&self, rules: Option<&RulesFile>, fields: Value) -> Result<Value, WrongCall> {
         let mut body =
             Value::Object(self.request.as_deref().map(read_object).transpose()?.unwrap_or_default());
         overlay(&mut body, json!({"agent": self.agent()?, "model": self.model, "checks": self.checks}));
+        if let Some(RulesFile { checks, .. }) = rules {
+            let given = body["checks"].as_array().into_iter().flatten();
+            let checks: Vec<Value> = given.chain(checks).cloned().collect();
+            overlay(&mut body, json!({"checks": checks}));
+        }
         overlay(&mut body, fields);
         Ok(body)
     }
 
-    pub fn rules(&self) -> Result<Option<String>, WrongCall> {
-        self.rules.as_deref().map(read_text).transpose()
+    pub fn rules(&self) -> Result<Option<RulesFile>, WrongCall> {
+        self.rules.as_deref().map(RulesFile::read).transpose()
     }
 
     fn agent(&self) -> Result<Value, WrongCall> {
@@ -49,6 +56,28 @@ impl SharedFlags {
             Some(name) => name.as_str().into(),
             None => json!({"instructions": self.instructions}),
         })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RulesFile {
+    /// A text or a list.
+    pub rules: Value,
+    #[serde(default)]
+    checks: Vec<Value>,
+}
+
+impl RulesFile {
+    fn read(file: &Path) -> Result<Self, WrongCall> {
+        let text = read_text(file)?;
+        if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+            return Ok(Self { rules: text.into(), checks: Vec::new() });
+        }
+        let read = serde_json::from_str(&text).and_then(|content: Value| match content {
+            Value::Array(_) => Ok(Self { rules: content, checks: Vec::new() }),
+            _ => Self::deserialize(content.get("data").unwrap_or(&content)),
+        });
+        read.map_err(|error| WrongCall(format!("{} holds no rules: {error}", file.display())))
     }
 }
 
@@ -110,13 +139,11 @@ pub fn parse_option(flag: &str) -> Result<(String, Value), &'static str> {
     Ok((name.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
 }
 
-fn parse_check(flag: &str) -> Result<Value, serde_json::Error> {
-    let Some((kind, value)) = flag.split_once('=') else { return Ok(json!({"type": flag})) };
-    // The others take text, even text that looks like a number, such as `contains=1.50`.
-    let takes_json =
-        kind.starts_with("min_") || kind.starts_with("max_") || matches!(kind, "number" | "json_schema");
-    let value = if takes_json { serde_json::from_str(value)? } else { Value::from(value) };
-    Ok(json!({"type": kind, "value": value}))
+/// Every check reads its value from text, so `contains=1.50` keeps its zero.
+fn parse_check(flag: &str) -> Result<Value, Infallible> {
+    Ok(flag
+        .split_once('=')
+        .map_or(json!({"type": flag}), |(kind, value)| json!({"type": kind, "value": value})))
 }
 
 /// JSON has no NaN or infinity: either would be sent as null, and so drop a limit or a gate.
@@ -145,7 +172,6 @@ mod tests {
         let value = |flag| parse_check(flag).unwrap()["value"].clone();
         assert_eq!(value("contains=1.50"), "1.50");
         assert_eq!(value("matches=a=b"), "a=b");
-        assert_eq!(value("max_chars=280"), 280);
         assert_eq!(value("no_emoji"), Value::Null);
     }
 }

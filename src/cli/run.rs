@@ -59,13 +59,16 @@ impl RunCommand {
         let rules = self.shared.rules()?;
         let loop_name = self.loop_name.as_deref().or(rules.as_ref().map(|_| "self-refine"));
         let mut options: Object = self.options.iter().cloned().collect();
-        options.extend(rules.map(|rules| ("rules".to_owned(), rules.into())));
-        Ok(self.shared.body(json!({
-            "task": read_task(self.task.as_deref())?,
-            "loop": loop_name,
-            "options": options,
-            "limits": {"maxCost": self.max_cost},
-        }))?)
+        options.extend(rules.as_ref().map(|file| ("rules".to_owned(), file.rules.clone())));
+        Ok(self.shared.body(
+            rules.as_ref(),
+            json!({
+                "task": read_task(self.task.as_deref())?,
+                "loop": loop_name,
+                "options": options,
+                "limits": {"maxCost": self.max_cost},
+            }),
+        )?)
     }
 }
 

@@ -9,7 +9,9 @@ use uuid::Uuid;
 
 use super::request::read_bytes;
 use super::{Client, WrongCall};
+use crate::compare::render::one_line;
 use crate::datasets::{Dataset, Format, Mapping};
+use crate::domain::{Page, Task, output_text};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Many tasks")]
@@ -49,8 +51,44 @@ impl TaskFile {
         };
         let put = client.request(Method::PUT, &format!("/datasets/{}", unique_name(file)));
         let put = put.query(&mapping).header(CONTENT_TYPE, format.content_type()).body(bytes);
-        client.send(put).await.with_context(|| file.display().to_string()).map(Some)
+        client.send(put).await.map_err(name_flags).with_context(|| file.display().to_string()).map(Some)
     }
+}
+
+/// The service's remedies name its query parameters, which here are flags.
+fn name_flags(mut error: anyhow::Error) -> anyhow::Error {
+    if let Some(WrongCall(message)) = error.downcast_mut() {
+        for (parameter, flag) in [
+            ("task", "--task-column"),
+            ("expected", "--expected-column"),
+            ("id", "--id-column"),
+            ("template", "--template"),
+            ("sheet", "--sheet"),
+        ] {
+            *message = message.replace(&format!("with `{parameter}`"), &format!("with {flag}"));
+        }
+    }
+    error
+}
+
+/// What was read, with the first task, in which a wrong column shows at a glance.
+pub async fn describe(client: &Client, dataset: &Dataset) -> String {
+    let Dataset { name, task_count, expected_count, .. } = dataset;
+    let mut text = format!("Tasks read: {task_count}, of which {expected_count} have an expected answer.");
+    if *expected_count == 0 {
+        text += " --expected-column names a column of answers.";
+    }
+    let page = client.get::<Page<Task>>(&format!("/datasets/{name}/tasks?limit=1")).await;
+    if let Some(first) = page.iter().find_map(|page| page.items.first()) {
+        text += &format!("\nThe first: {}", one_line(&first.task, 100));
+        text.extend(
+            first
+                .expected
+                .iter()
+                .map(|answer| format!("\nExpected:  {}", one_line(&output_text(answer), 100))),
+        );
+    }
+    text
 }
 
 /// A comparison has its own copy of the tasks, so a dataset left behind only takes room.

@@ -110,34 +110,37 @@ impl CompareCommand {
             options[loop_name][name] = value.clone();
         }
         let rules = self.shared.rules()?;
-        if rules.is_some() {
-            options["self-refine"]["rules"] = rules.as_deref().into();
+        if let Some(file) = &rules {
+            options["self-refine"]["rules"] = file.rules.clone();
         }
 
-        let mut body = self.shared.body(json!({
-            "task": read_task(self.task.as_deref())?,
-            "dataset": self.dataset,
-            "maxTasks": self.max_tasks,
-            "loops": self.loops,
-            "models": self.models,
-            "options": options,
-            "repeats": self.repeats,
-            "budget": {"maxCost": self.budget},
-            "concurrency": self.concurrency,
-            "dryRun": self.dry_run.then_some(true),
-            "earlyStop": self.early_stop.then_some(true),
-            "expected": scoring.expected,
-            "match": scoring.matching,
-            "judge": {"model": scoring.judge_model, "rubric": scoring.rubric},
-            "margin": scoring.margin,
-            "gate": {
-                "minPassRate": gate.min_pass_rate,
-                "maxCost": gate.max_cost,
-                "baseline": gate.baseline,
-                "maxDrop": gate.max_drop,
-                "variant": gate.gate_variant,
-            },
-        }))?;
+        let mut body = self.shared.body(
+            rules.as_ref(),
+            json!({
+                "task": read_task(self.task.as_deref())?,
+                "dataset": self.dataset,
+                "maxTasks": self.max_tasks,
+                "loops": self.loops,
+                "models": self.models,
+                "options": options,
+                "repeats": self.repeats,
+                "budget": {"maxCost": self.budget},
+                "concurrency": self.concurrency,
+                "dryRun": self.dry_run.then_some(true),
+                "earlyStop": self.early_stop.then_some(true),
+                "expected": scoring.expected,
+                "match": scoring.matching,
+                "judge": {"model": scoring.judge_model, "rubric": scoring.rubric},
+                "margin": scoring.margin,
+                "gate": {
+                    "minPassRate": gate.min_pass_rate,
+                    "maxCost": gate.max_cost,
+                    "baseline": gate.baseline,
+                    "maxDrop": gate.max_drop,
+                    "variant": gate.gate_variant,
+                },
+            }),
+        )?;
         if scoring.judge && !body["judge"].is_object() {
             body["judge"] = true.into();
         }

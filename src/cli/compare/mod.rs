@@ -22,10 +22,7 @@ impl CompareCommand {
         let Some(dataset) = self.task_file.upload(client).await? else {
             return self.submit(client, &body).await;
         };
-        note(&format!(
-            "Tasks read: {}, of which {} have an expected answer.",
-            dataset.task_count, dataset.expected_count
-        ));
+        note(&task_file::describe(client, &dataset).await);
         body["dataset"] = dataset.name.as_str().into();
         let exit = self.submit(client, &body).await;
         task_file::discard(client, &dataset).await;

@@ -31,8 +31,9 @@ pub struct Output {
 impl Output {
     pub fn deliver(&self, job: &Job, report: &Report) -> Result<()> {
         let title = &job.about.title;
-        match self.format.or(self.json.then_some(ReportFormat::Json)) {
-            None => self.print_for_reading(job, report)?,
+        let format = self.format.or(self.json.then_some(ReportFormat::Json));
+        match format {
+            None => self.print_for_reading(report)?,
             Some(ReportFormat::Json) => print_json(report)?,
             Some(format) => print_verbatim(&format.render(title, report))?,
         }
@@ -41,6 +42,12 @@ impl Output {
                 .with_context(|| format!("cannot write {}", file.display()))?;
             note(&format!("Wrote {}.", file.display()));
         }
+        // A later `--baseline` needs the id, which the report does not hold.
+        let id = format!("\nComparison {}", job.id);
+        if format.is_none() {
+            return print(&id);
+        }
+        note(&id);
         Ok(())
     }
 
@@ -66,7 +73,7 @@ impl Output {
     }
 
     /// The figures and the verdict come last, where the eye lands.
-    fn print_for_reading(&self, job: &Job, report: &Report) -> Result<()> {
+    fn print_for_reading(&self, report: &Report) -> Result<()> {
         if self.full || report.task.is_some() {
             for task in report.tasks.iter().filter(|task| !task.answers.is_empty()) {
                 self.print_answers(task)?;
@@ -80,7 +87,7 @@ impl Output {
         for finding in render::findings(report) {
             print(&finding)?;
         }
-        print(&format!("\nComparison {}", job.id))
+        Ok(())
     }
 
     fn print_answers(&self, task: &TaskResult) -> Result<()> {

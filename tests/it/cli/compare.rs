@@ -60,7 +60,12 @@ async fn a_wrong_call_exits_2_and_spends_nothing() {
     let shell = Shell::using(&server);
     shell.write("gap.csv", "task,expected\nOne,1\n,2\n");
     shell.write("rules.txt", "Be brief.");
-    let cases: [(&[&str], &str); 8] = [
+    shell.write("numbers.csv", "Ticket,Subject\n1042,Help\n");
+    shell.write("agent.json", r#"{"instructions": "Be brief."}"#);
+    let cases: [(&[&str], &str); 11] = [
+        (&["--tasks", "numbers.csv"], "with --task-column"),
+        (&["Go.", "--loops", "self-refine", "--rules", "agent.json"], "holds no rules"),
+        (&["Go.", "--check", "max_chars=many"], "whole number"),
         (&[], "required"),
         (&["Go.", "--loops", "react,plan-exec"], "Did you mean `plan-execute`?"),
         (&["Go.", "--output", "nowhere/report.html"], "cannot write in nowhere"),
@@ -93,7 +98,8 @@ async fn a_file_of_tasks_is_estimated_then_gated() {
     assert_eq!(call(&["--dry-run", "--json"]).await.expect(0).json()["runs"], 16);
     assert_eq!(model.count(), 0);
 
-    let report = call(&["--min-pass-rate", "0.75", "--json"]).await.expect(0).json();
+    let report = call(&["--min-pass-rate", "0.75", "--json"]).await.expect(0);
+    let report = report.saying("The first: Add 2 & 2.\nExpected:  4").saying("\nComparison ").json();
     assert_eq!(report["variants"]["react@openai/gpt-4o"]["passRate"], 0.75);
     assert_eq!(model.count(), 16);
     assert!(model.received().iter().any(|request| request.contains("Add 1 & 3.")));
@@ -122,4 +128,21 @@ async fn ctrl_c_cancels_the_comparison_and_keeps_what_was_paid_for() {
     assert_eq!(report["stopped"], "cancelled");
     assert_eq!(report.to_string().matches("A long first attempt.").count(), 1, "{report}");
     assert_eq!(model.count(), 2);
+}
+
+#[tokio::test]
+async fn derived_rules_and_their_checks_are_read_as_the_service_gave_them() {
+    let server = Server::start().await;
+    let shell = Shell::using(&server);
+    let derive =
+        json!({"examples": ["Warm cup."], "fake": {"agent": [{"rules": ["Be brief.", "Be warm."]}]}});
+    shell.write("voice.json", server.post("/rules/derive?wait=30", derive).await.expect(200).to_string());
+    let fake = json!({"agent": ["Hot tea."], "reviewer": [{"score": 90}]});
+    shell.write("fakes.json", json!({"fake": fake}).to_string());
+
+    let flags = ["--rules", "voice.json", "--check", "no_emoji", "--request", "fakes.json", "--json"];
+    let report = shell.call(&[&["compare", "Go.", "--loops", "self-refine"], &flags[..]].concat()).await;
+    let rules = report.expect(0).json()["variants"]["self-refine"]["rules"].take();
+    let rules: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["rule"]).collect();
+    assert_eq!(rules, ["no_emoji", "max_chars 20", "Be brief.", "Be warm."]);
 }
