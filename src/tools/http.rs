@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::resend::{Miss, until_answered};
 use super::validate::header_map;
-use super::{Invocation, MAX_ERROR_BYTES, MAX_REPLY_BYTES, ToolCaller, timeout};
+use super::{Invocation, MAX_REPLY_BYTES, ToolCaller, timeout};
 use crate::domain::{Object, Tool, ToolResponse, is_default, json, output_text};
 use crate::outbound::{Reply, SignedPost};
 
@@ -34,7 +34,7 @@ impl ToolCaller {
             metadata: &self.metadata,
             approved: call.approved,
         });
-        until_answered(tool, || async {
+        until_answered(tool, &tool.headers, || async {
             let post = SignedPost {
                 url,
                 headers: header_map(&tool.headers).map_err(|invalid| Miss::Refused(invalid.detail))?,
@@ -59,21 +59,39 @@ fn read_answer(text: String) -> ToolResponse {
         Err(_) if text.is_empty() => return ToolResponse::Output(Value::Null),
         Err(_) => return ToolResponse::Output(text.into()),
     };
-    let set = |name| answer.get(name).filter(|value| !value.is_null() && *value != false);
-    if let Some(reason) = set("approvalRequired") {
-        return ToolResponse::ApprovalRequired(reason.as_str().unwrap_or_default().to_owned());
+    let set = |name| answer.get(name).filter(|value| !is_blank(value));
+    let asks_without_reason =
+        answer.len() == 1 && answer.get("approvalRequired").is_some_and(Value::is_string);
+    if set("approvalRequired").is_some() || asks_without_reason {
+        return ToolResponse::ApprovalRequired(
+            answer["approvalRequired"].as_str().unwrap_or_default().into(),
+        );
     }
-    if let Some(error) = set("error").filter(|error| *error != "") {
-        return ToolResponse::Error(output_text(error));
+    match (set("error"), set("output")) {
+        (Some(error), None) => ToolResponse::Error(output_text(error)),
+        // It did part of its work, and a failed call could be made again.
+        (Some(_), Some(_)) => ToolResponse::Output(answer.into()),
+        (None, _) => ToolResponse::Output(answer.remove("output").unwrap_or(Value::Object(answer))),
     }
-    ToolResponse::Output(answer.remove("output").unwrap_or(Value::Object(answer)))
+}
+
+/// What Go, PHP and their like write for a field that was not set.
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(is_set) => !is_set,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+    }
 }
 
 fn miss(tool: &Tool, reply: &Reply) -> Miss {
     let cause = match reply.text.trim() {
         _ if reply.status.is_redirection() => format!("HTTP {}; redirects are not followed", reply.status),
         "" => format!("HTTP {}", reply.status),
-        text => format!("HTTP {}: {}", reply.status, json::shorten(text, MAX_ERROR_BYTES)),
+        text => format!("HTTP {}: {text}", reply.status),
     };
     match reply.status.as_u16() {
         408 | 429 => Miss::Busy(cause),
@@ -102,6 +120,11 @@ mod tests {
             (r#"{"error": {"code": 7}}"#, Error(r#"{"code":7}"#.into())),
             (r#"{"approvalRequired": "Over $100."}"#, ApprovalRequired("Over $100.".into())),
             (r#"{"approvalRequired": true}"#, ApprovalRequired(String::new())),
+            (r#"{"approvalRequired": ""}"#, ApprovalRequired(String::new())),
+            (r#"{"output": 1, "error": [], "approvalRequired": ""}"#, Output(json!(1))),
+            (r#"{"error": 0, "id": 7}"#, Output(json!({"error": 0, "id": 7}))),
+            (r#"{"output": "", "error": "No.", "approvalRequired": ""}"#, Error("No.".into())),
+            (r#"{"output": 1, "error": "No mail."}"#, Output(json!({"output": 1, "error": "No mail."}))),
             (r#"{"status": "shipped"}"#, Output(json!({"status": "shipped"}))),
             ("Shipped.", Output(json!("Shipped."))),
             ("", Output(Value::Null)),

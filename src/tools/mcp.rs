@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::resend::{Miss, until_answered, with_resends};
 use super::validate::{MAX_TOOLS, header_map, is_name_char, validate_tool};
-use super::{Invocation, MAX_ERROR_BYTES, MAX_REPLY_BYTES, ToolCaller, timeout};
+use super::{Invocation, MAX_REPLY_BYTES, ToolCaller, timeout};
 use crate::domain::{ErrorCode, Invalid, McpServer, RunError, Tool, ToolResponse, json};
 use crate::outbound::SendError;
 
@@ -33,7 +33,7 @@ impl ToolCaller {
         };
         let listed = with_resends(true, || async { list(server, &self.connect(server).await?).await })
             .await
-            .map_err(|miss| unavailable(miss.cause()))?;
+            .map_err(|miss| unavailable(&miss.shown(&server.headers)))?;
         // A misspelt `requiresApproval` would leave the tool that was meant without its gate.
         let names = || listed.iter().map(|tool| tool.name.as_ref());
         let mut named = server.allow.iter().flatten().chain(&server.requires_approval);
@@ -57,7 +57,7 @@ impl ToolCaller {
     }
 
     pub async fn call_mcp(&self, server: &McpServer, tool: &Tool, call: Invocation<'_>) -> ToolResponse {
-        until_answered(tool, || async {
+        until_answered(tool, &server.headers, || async {
             let session = self.connect(server).await?;
             let mut request = CallToolRequestParams::new(name_on_server(server, &session, tool).await?);
             request.arguments = call.arguments.as_object().cloned();
@@ -162,9 +162,11 @@ fn miss(error: &ServiceError) -> Miss {
     const BEFORE_ACTING: [Code; 4] =
         [Code::PARSE_ERROR, Code::INVALID_REQUEST, Code::METHOD_NOT_FOUND, Code::INVALID_PARAMS];
     match error {
-        ServiceError::McpError(error) if BEFORE_ACTING.contains(&error.code) => Miss::Refused(brief(error)),
+        ServiceError::McpError(error) if BEFORE_ACTING.contains(&error.code) => {
+            Miss::Refused(error.to_string())
+        }
         ServiceError::TransportSend(error) => transport_miss(&*error.error),
-        other => Miss::Uncertain(brief(other)),
+        other => Miss::Uncertain(other.to_string()),
     }
 }
 
@@ -174,7 +176,7 @@ fn transport_miss(error: &(dyn Error + 'static)) -> Miss {
         Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             Miss::Refused("the server did not accept the credentials in `headers`".into())
         }
-        _ => Miss::Uncertain(brief(error)),
+        _ => Miss::Uncertain(error.to_string()),
     }
 }
 
@@ -184,10 +186,6 @@ fn handshake_fault(error: &ClientInitializeError) -> String {
         ClientInitializeError::TransportError { error, .. } => {
             transport_miss(&*error.error).cause().to_owned()
         }
-        other => brief(other),
+        other => other.to_string(),
     }
-}
-
-fn brief(error: impl ToString) -> String {
-    json::shorten(&error.to_string(), MAX_ERROR_BYTES).into_owned()
 }

@@ -18,8 +18,6 @@ pub use validate::validate;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The most of a tool's reply that is read.
 const MAX_REPLY_BYTES: usize = 4 << 20;
-/// An error page can be long, and a model pays for every token of it.
-const MAX_ERROR_BYTES: usize = 500;
 
 /// Calls tools on behalf of one run.
 pub struct ToolCaller {

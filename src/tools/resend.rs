@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 
-use crate::domain::{Tool, ToolResponse};
+use crate::domain::{Headers, REDACTED, Tool, ToolResponse, json};
 use crate::outbound::SendError;
+
+/// An error page can be long, and a model pays for every token of it.
+const MAX_ERROR_BYTES: usize = 500;
 
 /// A try that did not get the tool's answer.
 #[derive(Debug, PartialEq)]
@@ -35,17 +38,31 @@ impl Miss {
         let (Self::Refused(cause) | Self::NotSent(cause) | Self::Busy(cause) | Self::Uncertain(cause)) = self;
         cause
     }
+
+    /// The cause as a model and the API may see it, for a request that was sent with `headers`.
+    pub fn shown(&self, headers: &Headers) -> String {
+        json::shorten(&without_secrets(self.cause(), headers), MAX_ERROR_BYTES).into_owned()
+    }
 }
 
-pub async fn until_answered<F>(tool: &Tool, send: impl Fn() -> F) -> ToolResponse
+pub async fn until_answered<F>(tool: &Tool, headers: &Headers, send: impl Fn() -> F) -> ToolResponse
 where
     F: Future<Output = Result<ToolResponse, Miss>>,
 {
     match with_resends(tool.is_safe_to_resend(), send).await {
+        Ok(ToolResponse::Error(error)) => ToolResponse::Error(without_secrets(&error, headers)),
         Ok(response) => response,
-        Err(Miss::Uncertain(cause)) => ToolResponse::Unknown(cause),
-        Err(miss) => ToolResponse::NotTaken(miss.cause().to_owned()),
+        Err(miss @ Miss::Uncertain(_)) => ToolResponse::Unknown(miss.shown(headers)),
+        Err(miss) => ToolResponse::NotTaken(miss.shown(headers)),
     }
+}
+
+/// An error or a debug page may quote the request's headers, or the token in one.
+fn without_secrets(error: &str, headers: &Headers) -> String {
+    let tokens = headers.values().filter_map(|value| value.split_whitespace().last());
+    // Shorter ones occur in ordinary words.
+    let secrets = headers.values().map(String::as_str).chain(tokens).filter(|secret| secret.len() >= 6);
+    secrets.fold(error.to_owned(), |error, secret| error.replace(secret, REDACTED))
 }
 
 /// Tries up to three times, as far as that cannot repeat a side effect.

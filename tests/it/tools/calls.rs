@@ -57,6 +57,23 @@ async fn stored_headers_are_sent_and_never_shown() {
 }
 
 #[tokio::test]
+async fn a_header_that_an_error_quotes_is_not_shown() {
+    let app = Mock::start(async |request| {
+        let status = StatusCode::from_u16(request.path[1..].parse().unwrap()).unwrap();
+        (status, Json(json!({"error": "The token open-sesame has expired."})))
+    })
+    .await;
+    let (server, headers) = (Server::start().await, json!({"Authorization": "Bearer open-sesame"}));
+    let at = |status: u16| json!({"url": format!("{}/{status}", app.url), "headers": headers});
+    let tools = [200, 400, 500].map(|status| json!({"tools": [refund_tool(&app, at(status))]}));
+    for agent in tools.into_iter().chain([json!({"mcpServers": [at(400)]})]) {
+        let request = json!({"task": "Refund.", "agent": agent, "fake": {"agent": [refund(1), "Sorry."]}});
+        let run = server.run(request).await.to_string();
+        assert!(run.contains("The token [redacted] has expired.") && !run.contains("sesame"), "{run}");
+    }
+}
+
+#[tokio::test]
 async fn the_calls_of_one_turn_run_side_by_side() {
     let all_three = Arc::new(Barrier::new(3));
     let shop = Mock::start(move |_| {
