@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::execution::{Busy, Execution};
+use super::tools::Attempt;
 use super::{Prompt, Reply};
 use crate::checks::Checks;
 use crate::domain::schema::Schema;
@@ -30,8 +31,7 @@ pub struct Context {
     position: u32,
     steps_here: u32,
     pub(super) tool_results: Vec<ToolResult>,
-    /// How many of `tool_results` belong to earlier attempts.
-    pub(super) earlier_attempts: usize,
+    pub(super) attempt: Attempt,
     /// How many of the agent's models have failed, so that later calls skip them.
     pub(super) failed_models: usize,
 }
@@ -44,7 +44,7 @@ impl Context {
             position: 0,
             steps_here: 0,
             tool_results: Vec::new(),
-            earlier_attempts: 0,
+            attempt: Attempt::default(),
             failed_models: 0,
         }
     }
@@ -130,10 +130,10 @@ impl Context {
         &self.tool_results
     }
 
-    /// Starts another go at the same task. A side-effecting tool that has succeeded so far is not
-    /// called again, whatever the arguments: the model is given the earlier result.
+    /// Starts another go at the same task. A side-effecting tool that succeeds in another go, before
+    /// or beside this one, is not called again, whatever the arguments: the model is given that result.
     pub fn next_attempt(&mut self) {
-        self.earlier_attempts = self.tool_results.len();
+        self.attempt = Attempt { branch: self.branch.clone(), position: self.position };
     }
 
     /// Tests `answer` against the run's checks.
@@ -202,7 +202,7 @@ impl Context {
         Self {
             branch: fork.child(index),
             tool_results: self.tool_results.clone(),
-            earlier_attempts: self.earlier_attempts,
+            attempt: self.attempt.clone(),
             failed_models: self.failed_models,
             ..Self::new(self.run.clone())
         }

@@ -10,7 +10,7 @@ use super::execution::{Execution, milliseconds_since};
 use super::{Context, Prompt, Reply, fake};
 use crate::domain::{
     Delta, ErrorCode, Finish, Key, Message, ModelOutcome, ModelRecord, ModelReply, ModelRequest, Record,
-    Role, RunError, Tool, json,
+    Role, RunError, Speaker, Tool, json,
 };
 use crate::telemetry::{metrics, traces};
 
@@ -46,6 +46,11 @@ impl Context {
         for _ in 0..=prompt.repairs {
             if let Some((error, reply)) = &unfit {
                 prompt.messages.truncate(asked);
+                // An answer that is sent back is revised, and its work is not to be done again.
+                let has_used_tools = prompt.messages.last().is_some_and(|last| last.role == Speaker::Tool);
+                if offer.callable && has_used_tools && !reply.content.trim().is_empty() {
+                    self.next_attempt();
+                }
                 prompt.messages.extend(repair_request(error, reply));
                 // A server that ignores the ban on calls still cannot call what is not listed.
                 offer = Some(offer).filter(|offer| offer.callable).unwrap_or_default();

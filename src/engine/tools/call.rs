@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Toolbox;
-use super::ledger::{Claim, may_have_taken_effect};
+use super::ledger::{Attempt, Claim};
 use super::toolbox::Source;
 use crate::domain::{
     CallerAnswer, Key, Pending, PendingKind, Record, Tool, ToolCall, ToolIntent, ToolRecord, ToolResponse,
@@ -44,7 +44,7 @@ pub async fn settle(
     key: Key,
     place_in_turn: u32,
     request: &ToolCall,
-    earlier_attempts: &[ToolResult],
+    attempt: &Attempt,
 ) -> ToolResult {
     let recorded = run.state().replay.remove(&key);
     let intent = match recorded {
@@ -73,7 +73,7 @@ pub async fn settle(
                 approved: false,
                 was_cut_off: false,
             };
-            call.see_through(intent, earlier_attempts).await
+            call.see_through(intent, attempt).await
         }
     };
 
@@ -105,10 +105,10 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    async fn see_through(mut self, intent: Option<ToolIntent>, earlier_attempts: &[ToolResult]) -> Settled {
+    async fn see_through(mut self, intent: Option<ToolIntent>, attempt: &Attempt) -> Settled {
         let mut next = match intent {
             Some(intent) => self.pick_up(intent),
-            None => self.begin(earlier_attempts).await,
+            None => self.begin(attempt).await,
         };
         loop {
             next = match next {
@@ -120,7 +120,7 @@ impl Call<'_> {
         }
     }
 
-    async fn begin(&mut self, earlier_attempts: &[ToolResult]) -> Next {
+    async fn begin(&mut self, attempt: &Attempt) -> Next {
         if let Err(fault) = self.source.validate(self.tool, self.arguments) {
             return Next::Done(failed(format!("The arguments are not valid: {fault}. Nothing was done.")));
         }
@@ -128,20 +128,11 @@ impl Call<'_> {
             return Next::Done(stand_in);
         }
         if !self.tool.read_only {
-            let done_before: Vec<&ToolResult> = earlier_attempts
-                .iter()
-                .filter(|result| result.name == self.tool.name && may_have_taken_effect(result))
-                .collect();
-            if !done_before.is_empty() {
-                return Next::Done(repeated(&done_before));
-            }
-            let claim = self.run.until(|state| state.ledger.claim(self.key, &self.tool.name, self.arguments));
-            match claim.await {
+            let (key, name) = (self.key, &self.tool.name);
+            match self.run.until(|state| state.ledger.claim(key, attempt, name, self.arguments)).await {
                 Claim::Granted => {}
-                Claim::Settled(earlier) if earlier.status == ToolStatus::Rejected => {
-                    return Next::Done((earlier.status, earlier.content));
-                }
-                Claim::Settled(earlier) => return Next::Done(repeated(&[&earlier])),
+                Claim::Rejected(told) => return Next::Done((ToolStatus::Rejected, told)),
+                Claim::Repeats(earlier) => return Next::Done(repeated(&earlier)),
             }
         }
         if self.tool.requires_approval { Next::Ask(PendingKind::Approval, None) } else { self.carry_out() }
@@ -299,7 +290,7 @@ fn unknown(cause: &str) -> Settled {
     (ToolStatus::Unknown, told)
 }
 
-fn repeated(earlier: &[&ToolResult]) -> Settled {
+fn repeated(earlier: &[ToolResult]) -> Settled {
     let calls = earlier.iter().map(|result| format!("\nWith {}: {}", result.arguments, result.content));
     let told = format!(
         "This call was not made: the tool was already called in this run, and only that call counts.{}",

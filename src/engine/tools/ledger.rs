@@ -32,19 +32,34 @@ fn canonical(value: &Value) -> Value {
     }
 }
 
+/// One go at the task: the calls of a branch from a position on. The default is the whole run.
+#[derive(Clone, Default)]
+pub struct Attempt {
+    pub branch: Key,
+    pub position: u32,
+}
+
+impl Attempt {
+    fn holds(&self, call: &Key) -> bool {
+        call.0.strip_prefix(self.branch.0.as_slice()).and_then(<[u32]>::first) >= Some(&self.position)
+    }
+}
+
 #[derive(Default)]
 pub struct Ledger {
     begun: HashMap<Effect, Key>,
     settled: HashMap<Effect, ToolResult>,
-    /// By tool. Any further call of one might be the same request in other words.
-    in_doubt: HashMap<String, ToolResult>,
+    /// By tool, the calls that may have taken effect.
+    made: HashMap<String, Vec<(Key, ToolResult)>>,
 }
 
 pub enum Claim {
     /// The call may go ahead.
     Granted,
-    /// An earlier call's result stands for this one.
-    Settled(ToolResult),
+    /// A person has turned the same call down, in these words.
+    Rejected(String),
+    /// These calls stand for this one.
+    Repeats(Vec<ToolResult>),
 }
 
 impl Ledger {
@@ -57,30 +72,45 @@ impl Ledger {
             }
             Record::Tool(call) => {
                 let result = &call.result;
+                let may_have_acted = matches!(result.status, ToolStatus::Succeeded | ToolStatus::Unknown);
+                let mut was_begun = false;
                 // There are two when an approver has edited the arguments.
                 for (effect, _) in self.begun.extract_if(|_, holder| *holder == entry.key) {
-                    if may_have_taken_effect(result) || result.status == ToolStatus::Rejected {
+                    was_begun = true;
+                    if may_have_acted || result.status == ToolStatus::Rejected {
                         self.settled.insert(effect, result.clone());
                     }
                 }
-                if result.status == ToolStatus::Unknown {
-                    self.in_doubt.entry(result.name.clone()).or_insert_with(|| result.clone());
+                if was_begun && may_have_acted {
+                    let calls = self.made.entry(result.name.clone()).or_default();
+                    calls.push((entry.key.clone(), result.clone()));
                 }
             }
             _ => {}
         }
     }
 
-    /// Asks leave for the call at `key`. `None` while an identical call is under way.
-    pub fn claim(&mut self, key: &Key, name: &str, arguments: &Value) -> Option<Claim> {
+    /// Asks leave for the call at `key`. `None` while a call that it might repeat is under way.
+    pub fn claim(&mut self, key: &Key, attempt: &Attempt, name: &str, arguments: &Value) -> Option<Claim> {
+        // After another attempt's call, or one in doubt, this may be the same request in other words.
+        let made = self.made.get(name).into_iter().flatten();
+        let rivals: Vec<ToolResult> = made
+            .filter(|(other, result)| !attempt.holds(other) || result.status == ToolStatus::Unknown)
+            .map(|(_, result)| result.clone())
+            .collect();
+        if !rivals.is_empty() {
+            return Some(Claim::Repeats(rivals));
+        }
         let effect = Effect::new(name, arguments);
-        if let Some(result) = self.settled.get(&effect).or_else(|| self.in_doubt.get(name)) {
-            return Some(Claim::Settled(result.clone()));
+        if let Some(result) = self.settled.get(&effect) {
+            return Some(match result.status {
+                ToolStatus::Rejected => Claim::Rejected(result.content.clone()),
+                _ => Claim::Repeats(vec![result.clone()]),
+            });
+        }
+        if self.begun.iter().any(|(Effect(tool, _), other)| tool == name && !attempt.holds(other)) {
+            return None;
         }
         (self.begun.entry(effect).or_insert_with(|| key.clone()) == key).then_some(Claim::Granted)
     }
-}
-
-pub fn may_have_taken_effect(result: &ToolResult) -> bool {
-    matches!(result.status, ToolStatus::Succeeded | ToolStatus::Unknown)
 }

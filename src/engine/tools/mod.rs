@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 use super::model_call::{Offer, Turn};
 use super::{Context, Prompt, Reply};
 use crate::domain::{Message, RunError, Tool, ToolCall, ToolResult, ToolStatus, json};
-pub(super) use ledger::Ledger;
+pub(super) use ledger::{Attempt, Ledger};
 pub(super) use toolbox::Toolbox;
 
 pub const DEFAULT_MAX_TURNS: u64 = 10;
@@ -28,7 +28,11 @@ impl Context {
         if self.agent().tools.is_empty() && self.agent().mcp_servers.is_empty() {
             return self.ask(prompt).await;
         }
-        Box::pin(self.act_with_tools(prompt)).await
+        // An attempt that begins with a repair ends with this prompt.
+        let attempt = self.attempt.clone();
+        let reply = Box::pin(self.act_with_tools(prompt)).await;
+        self.attempt = attempt;
+        reply
     }
 
     /// The agent's tools, those of its MCP servers included.
@@ -71,12 +75,12 @@ impl Context {
     /// Runs the calls of one turn side by side. Each one's step appears as it finishes.
     async fn call_tools(&mut self, toolbox: &Toolbox, calls: &[ToolCall]) -> Vec<ToolResult> {
         let (run, turn) = (self.run.clone(), self.next_key());
-        let (run, earlier) = (&run, &self.tool_results[..self.earlier_attempts]);
+        let (run, attempt) = (&run, &self.attempt);
         let call_one = |(call, index)| {
             let key = turn.child(index).child(0);
             let step_key = turn.child(index).child(1).child(0);
             async move {
-                let result = call::settle(run, toolbox, key, index, call, earlier).await;
+                let result = call::settle(run, toolbox, key, index, call, attempt).await;
                 run.add_step(step_key, result.to_step());
                 result
             }

@@ -206,3 +206,46 @@ async fn sampling_never_touches_the_real_tool_by_default() {
     let run = server.run(sampled(json!({"mockOutput": "Pretended."}))).await;
     assert_eq!((outcomes(&run), shop.count()), (vec!["mocked"], 0));
 }
+
+#[tokio::test]
+async fn an_answer_sent_back_for_its_form_does_not_refund_again() {
+    let (shop, server) = (shop().await, Server::start().await);
+    let replies = json!([refund(1), "Done.", reworded(), {"refunded": true}]);
+    let mut request = request(refund_tool(&shop, json!({})), replies);
+    request["agent"]["outputSchema"] = json!({"type": "object"});
+    assert_eq!((outcomes(&server.run(request).await), shop.count()), (vec!["succeeded", "repeated"], 1));
+}
+
+#[tokio::test]
+async fn a_scripts_drafts_side_by_side_refund_once_unless_they_are_separate_work() {
+    let server = Server::start().await;
+    let script = "export default async (ctx) => {
+        await Promise.all(['a', 'b'].map((text) => ctx.prompt(text, { separate: ctx.options.separate })));
+        return 'Done.';
+    }";
+    assert!(server.put("/loops/drafts", json!({"script": script})).await.status < 300);
+    for (separate, requires_approval, second, sent) in
+        [(false, false, "repeated", 1), (false, true, "repeated", 1), (true, false, "succeeded", 2)]
+    {
+        let shop = shop().await;
+        let tool = refund_tool(&shop, json!({"requiresApproval": requires_approval}));
+        let more = json!({"loop": "drafts", "options": {"separate": separate}});
+        let mut run =
+            server.run(merged(request(tool, json!([refund(1), reworded(), "A.", "B."])), more)).await;
+        if requires_approval {
+            assert_eq!(run["pending"].as_array().unwrap().len(), 1);
+            run = answer(&server, &run, 0, json!({"approve": true})).await.expect(200);
+        }
+        assert_eq!((outcomes(&run), shop.count()), (vec!["succeeded", second], sent));
+    }
+}
+
+#[tokio::test]
+async fn a_refund_whose_reply_has_blank_fields_has_succeeded() {
+    let shop =
+        Mock::start(async |_| Json(json!({"output": "Refunded.", "error": [], "approvalRequired": ""})))
+            .await;
+    let replies = json!([refund(1), refund(1), "Done."]);
+    let run = Server::start().await.run(request(refund_tool(&shop, json!({})), replies)).await;
+    assert_eq!((outcomes(&run), shop.count()), (vec!["succeeded", "repeated"], 1));
+}
