@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -227,9 +228,8 @@ impl Execution {
             *used += 1;
             return fake::answer(replies, role, *used - 1, request);
         }
-        let call = Box::pin(self.world.providers.call(model, request));
-        let answered = tokio::time::timeout_at(self.deadline, call).await;
-        answered.unwrap_or_else(|_| ModelOutcome::failed(self.state().budget.timed_out()))
+        let out_of_time = tokio::time::sleep_until(self.deadline).map(|()| self.state().budget.timed_out());
+        Box::pin(self.world.providers.call(model, request, out_of_time)).await
     }
 }
 

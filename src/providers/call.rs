@@ -34,16 +34,39 @@ struct Tries {
     failures: u32,
     refusals: u32,
     waited: Duration,
+    last_fault: Option<String>,
 }
 
-pub async fn call(model: &Model, request: &ModelRequest<'_>, schema: Option<&Fitted>) -> ModelOutcome {
-    let mut plan = Plan::new(model, request, schema);
+pub async fn call(
+    model: &Model,
+    request: &ModelRequest<'_>,
+    schema: Option<&Fitted>,
+    stop: impl Future<Output = RunError>,
+) -> ModelOutcome {
     let mut tries = Tries::default();
+    let reply = tokio::select! {
+        biased;
+        reply = keep_trying(model, request, schema, &mut tries) => reply,
+        error = stop => Err(tries.explain(error, model)),
+    };
+    let Tries { usage, cost, retries, waited, .. } = tries;
+    // Less than this is the time that it takes to look.
+    let throttled_ms = if waited < Duration::from_millis(1) { 0.0 } else { waited.as_secs_f64() * 1000.0 };
+    ModelOutcome { reply, usage, cost, retries, throttled_ms }
+}
+
+async fn keep_trying(
+    model: &Model,
+    request: &ModelRequest<'_>,
+    schema: Option<&Fitted>,
+    tries: &mut Tries,
+) -> Result<ModelReply, RunError> {
+    let mut plan = Plan::new(model, request, schema);
     // The pieces of a wrapped answer are not pieces of the answer.
     let is_wrapped = schema.is_some_and(|schema| schema.is_wrapped);
     let on_delta = request.on_delta.filter(|_| !is_wrapped);
     let mut kept_slot = None;
-    let reply = loop {
+    loop {
         let queued = Instant::now();
         let mut slot = match kept_slot.take() {
             Some(slot) => slot,
@@ -70,14 +93,11 @@ pub async fn call(model: &Model, request: &ModelRequest<'_>, schema: Option<&Fit
             break Err(tries.give_up(failure, model));
         };
         drop(permit);
+        tries.last_fault = Some(failure.message);
         kept_slot = Some(slot).filter(|_| pause.holds_others_back);
         tokio::time::sleep(pause.length).await;
         tries.waited += pause.length;
-    };
-    let Tries { usage, cost, retries, waited, .. } = tries;
-    // Less than this is the time that it takes to look.
-    let throttled_ms = if waited < Duration::from_millis(1) { 0.0 } else { waited.as_secs_f64() * 1000.0 };
-    ModelOutcome { reply, usage, cost, retries, throttled_ms }
+    }
 }
 
 fn send<'a>(
@@ -171,6 +191,14 @@ impl Tries {
             Some(asked) => asked.saturating_add(Duration::from_millis(fastrand::u64(10..100))),
             None => BACKOFF.build().nth((self.failures + self.refusals) as usize).unwrap_or(LONGEST_WAIT),
         }
+    }
+
+    /// Adds why a call that was stopped had not been answered yet.
+    fn explain(&self, mut error: RunError, model: &Model) -> RunError {
+        if let Some(fault) = &self.last_fault {
+            error.message += &format!(" A try of {} had failed: {}", model.id, model.endpoint.redact(fault));
+        }
+        error
     }
 
     fn give_up(&self, failure: Failure, model: &Model) -> RunError {

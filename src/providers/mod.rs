@@ -60,6 +60,7 @@ impl Providers {
     pub fn from_env(env: &Env) -> Result<Self> {
         let config = ProvidersConfig::load(env)?;
         prices::load_table_in_background();
+        prices::check_references(&config.prices)?;
         let mut clients = Clients::default();
         let mut endpoints = IndexMap::new();
         for settings in config.providers {
@@ -93,19 +94,24 @@ impl Providers {
         self.model(model).ok()?.price.rates()
     }
 
-    /// Calls one model, with retries and throttling. Dropping the future abandons the call.
-    pub async fn call(&self, model: &str, request: ModelRequest<'_>) -> ModelOutcome {
+    /// Calls one model, with retries and throttling. When `stop` gives an error the call fails with it,
+    /// and keeps what its tries have used.
+    pub async fn call(
+        &self,
+        model: &str,
+        request: ModelRequest<'_>,
+        stop: impl Future<Output = RunError>,
+    ) -> ModelOutcome {
         let model = match self.model(model) {
             Ok(model) => model,
             // Another replica, with other settings, accepted the run.
             Err(invalid) => {
-                let reply = Err(RunError::new(ErrorCode::ProviderAuth, invalid.detail));
-                return ModelOutcome { reply, usage: None, cost: None, retries: 0, throttled_ms: 0.0 };
+                return ModelOutcome::failed(RunError::new(ErrorCode::ProviderAuth, invalid.detail));
             }
         };
         let protocol = model.endpoint.settings.protocol;
         let schema = request.schema.map(|schema| self.schemas.fit(schema, protocol));
-        call::call(&model, &request, schema.as_deref()).await
+        call::call(&model, &request, schema.as_deref(), stop).await
     }
 
     fn model(&self, id: &str) -> Result<Arc<Model>, Invalid> {

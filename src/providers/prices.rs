@@ -18,6 +18,18 @@ pub fn load_table_in_background() {
     STARTED.call_once(|| drop(std::thread::Builder::new().spawn(Calculator::bundled)));
 }
 
+/// A misspelt `same_as` would leave its model without a price, and so outside every cost limit.
+pub fn check_references(overrides: &HashMap<String, PriceOverride>) -> anyhow::Result<()> {
+    for (model, other) in overrides.iter().filter_map(|(model, price)| Some((model, price.same_as.as_ref()?)))
+    {
+        anyhow::ensure!(
+            Price::same_as(other).rates().is_some(),
+            "in [prices.\"{model}\"]: `{other}` has no built-in price; correct it, or give `input` and `output`"
+        );
+    }
+    Ok(())
+}
+
 /// The price of one model.
 pub enum Price {
     Unknown,
@@ -54,9 +66,7 @@ impl Price {
         let given =
             [name, "*"].into_iter().find_map(|name| overrides.get(&format!("{}/{name}", settings.name)));
         match given {
-            Some(PriceOverride { same_as: Some(other), .. }) => other
-                .split_once('/')
-                .map_or(Self::Unknown, |(provider, name)| Self::listed(provider, None, name)),
+            Some(PriceOverride { same_as: Some(other), .. }) => Self::same_as(other),
             Some(given) => {
                 let per_token = |dollars: Option<f64>| dollars.or(given.input).unwrap_or_default() / 1e6;
                 Self::Fixed(Sheet {
@@ -68,6 +78,10 @@ impl Price {
             }
             None => Self::listed(&settings.name, Some(settings.base_url.as_str()), name),
         }
+    }
+
+    fn same_as(model: &str) -> Self {
+        model.split_once('/').map_or(Self::Unknown, |(provider, name)| Self::listed(provider, None, name))
     }
 
     /// The URL decides before the name does: `OPENAI_BASE_URL` may point at another vendor.
@@ -185,6 +199,17 @@ mod tests {
         let long = Usage { input_tokens: 300_000, ..Usage::default() };
         // $2.50 above 200,000 tokens, and $1.25 below.
         assert_eq!(cost("gemini", None, "gemini-2.5-pro", long), Some(0.75));
+    }
+
+    #[test]
+    fn a_reference_to_a_model_without_a_price_is_refused() {
+        let check = |other: &str| {
+            check_references(&toml::from_str(&format!("'azure/bot' = {{ same_as = '{other}' }}")).unwrap())
+        };
+        assert!(check("openai/gpt-5-mini").is_ok());
+        assert!(
+            check("openai/gtp-5").unwrap_err().to_string().contains("`openai/gtp-5` has no built-in price")
+        );
     }
 
     #[test]

@@ -63,3 +63,24 @@ async fn unusable_replies_and_failed_tries_count() {
     assert_eq!((&run["error"]["code"], &run["output"]), (&json!("truncated"), &json!(null)));
     assert_eq!((&run["outputTokens"], &run["cost"]), (&json!(400), &json!(0.00552)));
 }
+
+#[tokio::test]
+async fn a_call_that_runs_out_of_time_keeps_what_its_tries_used_and_says_why_they_failed() {
+    let vendor = Mock::start(async |request: Received| {
+        if request.index > 0 {
+            return std::future::pending().await;
+        }
+        let mut body = says("").body(Protocol::Gemini);
+        body["candidates"][0]["finishReason"] = "MALFORMED_FUNCTION_CALL".into();
+        Json(body)
+    })
+    .await;
+    let mut request = task_for(model_of(Protocol::Gemini));
+    request["limits"] = json!({"timeoutSeconds": 5});
+    let run = service(&vendor).await.run(request).await;
+    assert_eq!(
+        json!([run["error"]["code"], run["outputTokens"], run["cost"]]),
+        json!(["timed_out", 200, 0.00276])
+    );
+    assert!(run["error"]["message"].as_str().unwrap().contains("MALFORMED_FUNCTION_CALL"));
+}
