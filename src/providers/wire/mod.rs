@@ -19,6 +19,7 @@ mod responses {
 }
 mod incoming;
 mod outgoing;
+mod parameters;
 
 use bytes::Bytes;
 use futures_util::Stream;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::domain::{Attachment, Message, Object, Speaker, Tool, ToolCall};
@@ -76,17 +76,10 @@ pub fn append<P>(turns: &mut Vec<(&'static str, Vec<P>)>, role: &'static str, pa
     }
 }
 
-/// Every provider wants an object with properties, even for a tool that takes nothing.
-pub fn parameters(tool: &Tool) -> Cow<'_, Value> {
-    let given = tool.parameters.as_ref();
-    if let Some(whole) = given.filter(|schema| schema["type"] == "object" && schema["properties"].is_object())
-    {
-        return Cow::Borrowed(whole);
-    }
-    let mut schema = given.and_then(Value::as_object).cloned().unwrap_or_default();
-    schema.insert("type".into(), "object".into());
-    schema.entry("properties").or_insert_with(|| json!({}));
-    Cow::Owned(schema.into())
+/// A model may make up a name that no provider takes back, such as `functions.refund` or none at all.
+pub fn tool_name(name: &str) -> &str {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    if is_plain && (1..=64).contains(&name.len()) { name } else { "unknown_tool" }
 }
 
 /// Arguments that were not a JSON object go back as an empty one: servers parse them, and reject the rest.

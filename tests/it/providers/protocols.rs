@@ -143,6 +143,11 @@ async fn attachments_and_schemas_reach_each_protocol() {
         assert!(!json!(calls_of(&service, &run).await).to_string().contains(pdf), "the journal has no copy");
     }
     share_requests(&vendor);
+
+    service.run(json!({"task": "Add up.", "model": "mistral/small", "attachments": attachments})).await;
+    let document =
+        json!({"type": "document_url", "document_url": format!("data:application/pdf;base64,{pdf}")});
+    assert_eq!(last(&vendor).body["messages"][1]["content"][1], document);
 }
 
 #[tokio::test]
@@ -231,4 +236,67 @@ async fn the_file_adds_azure_and_a_wrong_model_is_refused_with_the_remedy() {
     }
     service.run(task_for("gemini/gemini-x/../../files?a#b")).await;
     assert_eq!(last(&vendor).path, "/v1beta/models/gemini-x%2F..%2F..%2Ffiles%3Fa%23b:generateContent");
+}
+
+#[tokio::test]
+async fn a_tools_schema_is_fitted_to_the_vendor_and_still_enforced() {
+    let calls = vec![("act".to_owned(), json!({"do": "tag"}))];
+    let said = Said { calls, ..Said::default() };
+    let vendor = vendor(move |request| match request.contains("not valid") {
+        true => answer(request, &says("Sorry.")),
+        false => answer(request, &said),
+    })
+    .await;
+    let service = service(&vendor).await;
+    let tag =
+        json!({"properties": {"do": {"const": "tag"}, "tags": {"type": "array"}}, "required": ["tags"]});
+    let close = json!({"properties": {"do": {"const": "close"}}});
+    let parameters = json!({"oneOf": [{"$ref": "#/$defs/tag"}, close], "$defs": {"tag": tag}});
+    for (protocol, place, tags) in [
+        (Protocol::Chat, "/tools/0/function/parameters", json!({"type": "array", "items": {}})),
+        (Protocol::Responses, "/tools/0/parameters", json!({"type": "array", "items": {}})),
+        (Protocol::Anthropic, "/tools/0/input_schema", json!({"type": "array"})),
+    ] {
+        let agent =
+            json!({"model": model_of(protocol), "tools": [{"name": "act", "parameters": parameters}]});
+        let run = service.run(json!({"task": "Tag it.", "agent": agent})).await;
+        assert_eq!(run["steps"][0]["status"], "failed", "{run}");
+
+        let body = last(&vendor).body;
+        let sent = body.pointer(place).unwrap();
+        let either = json!({"anyOf": [{"const": "tag"}, {"const": "close"}]});
+        assert_eq!(sent["properties"], json!({"do": either, "tags": tags}));
+        assert!(sent.get("oneOf").is_none() && sent["description"].as_str().unwrap().contains("oneOf"));
+    }
+    share_requests(&vendor);
+}
+
+#[tokio::test]
+async fn a_made_up_name_and_a_long_id_go_back_in_a_form_that_vendors_take() {
+    let vendor = vendor(|request| match request.body["model"] == "first" {
+        true if request.contains("There is no tool") => error(402, json!({})),
+        true => {
+            let call =
+                json!({"id": "x".repeat(90), "function": {"name": "functions.lookup", "arguments": "{}"}});
+            Json(json!({"choices": [{"message": {"tool_calls": [call]}}]})).into_response()
+        }
+        false => answer(request, &says("Sorry.")),
+    })
+    .await;
+    let service = service(&vendor).await;
+    for protocol in PROTOCOLS {
+        let agent = json!({"model": "groq/first", "fallbackModels": [model_of(protocol)], "tools": tools()});
+        let run = service.run(json!({"task": "Where?", "agent": agent, "options": {"maxTurns": 2}})).await;
+        assert_eq!(run["output"], "Sorry.", "{run}");
+
+        let sent = last(&vendor);
+        assert!(sent.contains(r#""name":"unknown_tool""#) && !sent.contains(r#""functions.lookup""#));
+        assert!(protocol == Protocol::Anthropic || !sent.contains(&"x".repeat(65)));
+        if protocol == Protocol::Gemini {
+            // The order to answer has a turn of its own, after the function's response.
+            let turns = sent.body["contents"].as_array().unwrap();
+            assert!(turns[2]["parts"][1].is_null() && turns[3]["parts"][0]["text"].is_string());
+        }
+    }
+    share_requests(&vendor);
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::domain::{Attachment, Message, Speaker, is_default};
 use crate::providers::family::Family;
 use crate::providers::wire::outgoing::{self, Format, Outgoing};
+use crate::providers::wire::parameters::parameters;
 
 /// The API requires a limit, which covers thinking too.
 pub const DEFAULT_MAX_TOKENS: u32 = 16_384;
@@ -151,7 +152,8 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
 fn tools<'a>(call: &Outgoing<'a>) -> Vec<Tool<'a>> {
     if call.tools.is_empty() {
         // A conversation that holds tool calls is refused unless it lists tools.
-        let called = call.turns.iter().flat_map(|turn| &turn.tool_calls).map(|call| call.name.as_str());
+        let called =
+            call.turns.iter().flat_map(|turn| &turn.tool_calls).map(|call| outgoing::tool_name(&call.name));
         let stand_in =
             |name| Tool { name, description: "", input_schema: Cow::Owned(json!({"type": "object"})) };
         return called.collect::<BTreeSet<_>>().into_iter().map(stand_in).collect();
@@ -159,7 +161,7 @@ fn tools<'a>(call: &Outgoing<'a>) -> Vec<Tool<'a>> {
     let tools = call.tools.iter().map(|tool| Tool {
         name: &tool.name,
         description: &tool.description,
-        input_schema: outgoing::parameters(tool),
+        input_schema: parameters(tool, call.family),
     });
     tools.collect()
 }
@@ -188,7 +190,7 @@ fn blocks<'a>(turn: &'a Message, call: &Outgoing<'a>, ids: &mut CallIds<'a>) -> 
     let text = has_text(&turn.content).then_some(Block::Text { text: &turn.content });
     let tool_uses = turn.tool_calls.iter().map(|tool_call| Block::ToolUse {
         id: ids.next(&tool_call.id),
-        name: &tool_call.name,
+        name: outgoing::tool_name(&tool_call.name),
         input: outgoing::arguments(tool_call),
     });
     call.attachments_of(turn).iter().map(attachment).chain(text).chain(tool_uses).collect()

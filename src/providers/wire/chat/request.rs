@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::domain::{Attachment, Message, Object, Speaker, is_default};
 use crate::providers::family::Family;
 use crate::providers::wire::outgoing::{self, DataUrl, Format, Outgoing};
+use crate::providers::wire::parameters::parameters;
 
 #[derive(Serialize)]
 pub struct Body<'a> {
@@ -61,6 +62,7 @@ enum Part<'a> {
     Text { text: &'a str },
     ImageUrl { image_url: Image<'a> },
     File { file: File<'a> },
+    DocumentUrl { document_url: DataUrl<'a> },
 }
 
 #[derive(Serialize)]
@@ -121,7 +123,7 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
         function: Function {
             name: &tool.name,
             description: &tool.description,
-            parameters: outgoing::parameters(tool),
+            parameters: parameters(tool, call.family),
         },
     });
     let response_format = call.format.map(|format| match format {
@@ -188,7 +190,8 @@ impl<'a> Turn<'a> {
         let mut turn = Self::saying(message.role, &message.content);
         let attachments = call.attachments_of(message);
         if !attachments.is_empty() {
-            let parts = attachments.iter().map(part).chain([Part::Text { text: &message.content }]);
+            let parts = attachments.iter().map(|file| part(file, call));
+            let parts = parts.chain([Part::Text { text: &message.content }]);
             turn.content = Some(Content::Parts(parts.collect()));
         } else if message.content.is_empty() && !message.tool_calls.is_empty() {
             turn.content = None;
@@ -203,7 +206,7 @@ impl<'a> Turn<'a> {
         turn.tool_calls.extend(message.tool_calls.iter().enumerate().map(|(index, tool_call)| ToolCall {
             id: call_id(&tool_call.id, call),
             function: Invocation {
-                name: &tool_call.name,
+                name: outgoing::tool_name(&tool_call.name),
                 arguments: outgoing::arguments(tool_call).to_string(),
             },
             extra_content: native.map(|native| &native["calls"][index]).filter(|extra| !extra.is_null()),
@@ -212,13 +215,12 @@ impl<'a> Turn<'a> {
     }
 }
 
-fn part(attachment: &Attachment) -> Part<'_> {
-    if outgoing::is_pdf(attachment) {
-        Part::File {
-            file: File { filename: outgoing::file_name(attachment), file_data: DataUrl(attachment) },
-        }
-    } else {
-        Part::ImageUrl { image_url: Image { url: DataUrl(attachment) } }
+fn part<'a>(attachment: &'a Attachment, call: &Outgoing<'_>) -> Part<'a> {
+    let url = DataUrl(attachment);
+    match outgoing::is_pdf(attachment) {
+        true if call.provider == "mistral" => Part::DocumentUrl { document_url: url },
+        true => Part::File { file: File { filename: outgoing::file_name(attachment), file_data: url } },
+        false => Part::ImageUrl { image_url: Image { url } },
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::domain::{Message, Speaker};
 use crate::providers::family::Family;
 use crate::providers::wire::outgoing::{self, Format, Outgoing};
+use crate::providers::wire::parameters::parameters;
 
 /// Google's stand-in for the signature of a call that Gemini did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -102,7 +103,7 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
     let declarations = call.tools.iter().map(|tool| Declaration {
         name: &tool.name,
         description: &tool.description,
-        parameters_json_schema: outgoing::parameters(tool),
+        parameters_json_schema: parameters(tool, call.family),
     });
     let thinking_config = call.reasoning_effort.map(|effort| match effort {
         _ if is_before_3(call) => json!({"thinkingBudget": outgoing::thinking_budget(effort)}),
@@ -148,11 +149,13 @@ fn contents<'a>(call: &Outgoing<'a>) -> Vec<Content<'a>> {
                 .filter(|id| native.iter().any(|part| part["functionCall"]["id"] == *id));
             let response =
                 if answered.is_error { ToolOutcome::Error } else { ToolOutcome::Output }(&turn.content);
-            outgoing::append(
-                &mut turns,
-                "user",
-                vec![Part::FunctionResponse { id, name: &answered.name, response }],
-            );
+            let name = if native.is_empty() { outgoing::tool_name(&answered.name) } else { &answered.name };
+            outgoing::append(&mut turns, "user", vec![Part::FunctionResponse { id, name, response }]);
+        } else if let Some((_, earlier)) = turns.last()
+            && matches!(earlier.last(), Some(Part::FunctionResponse { .. }))
+        {
+            // Text in the same turn as function responses is taken for the model's own, and refused.
+            turns.push(("user", parts(turn, call)));
         } else {
             outgoing::append(&mut turns, "user", parts(turn, call));
         }
@@ -165,7 +168,10 @@ fn parts<'a>(turn: &'a Message, call: &Outgoing<'a>) -> Vec<Part<'a>> {
     let files = files.map(|file| Part::InlineData { mime_type: &file.media_type, data: &file.data });
     let text = (!turn.content.is_empty()).then_some(Part::Text(&turn.content));
     let calls = turn.tool_calls.iter().enumerate().map(|(index, tool_call)| Part::Call {
-        function_call: FunctionCall { name: &tool_call.name, args: outgoing::arguments(tool_call) },
+        function_call: FunctionCall {
+            name: outgoing::tool_name(&tool_call.name),
+            args: outgoing::arguments(tool_call),
+        },
         thought_signature: (index == 0 && !is_before_3(call)).then_some(NO_SIGNATURE),
     });
     files.chain(text).chain(calls).collect()

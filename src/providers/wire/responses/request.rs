@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::domain::{Attachment, Message, Speaker, is_default};
 use crate::providers::family::Family;
 use crate::providers::wire::outgoing::{self, DataUrl, Format, Outgoing};
+use crate::providers::wire::parameters::parameters;
 
 /// The API refuses a lower `max_output_tokens`.
 const FEWEST_TOKENS: u32 = 16;
@@ -49,12 +50,12 @@ enum Item<'a> {
         content: Vec<Part<'a>>,
     },
     FunctionCall {
-        call_id: &'a str,
+        call_id: Cow<'a, str>,
         name: &'a str,
         arguments: String,
     },
     FunctionCallOutput {
-        call_id: &'a str,
+        call_id: Cow<'a, str>,
         output: &'a str,
     },
     #[serde(untagged)]
@@ -106,7 +107,7 @@ pub fn body<'a>(call: &'a Outgoing<'a>) -> Body<'a> {
     let tools = call.tools.iter().map(|tool| Tool {
         name: &tool.name,
         description: &tool.description,
-        parameters: outgoing::parameters(tool),
+        parameters: parameters(tool, call.family),
         strict: false,
     });
     let format = call.format.map(|format| match format {
@@ -136,7 +137,7 @@ fn add_turn<'a>(input: &mut Vec<Item<'a>>, turn: &'a Message, call: &Outgoing<'a
     }
     let attachments = call.attachments_of(turn);
     if let Some(answered) = &turn.answers {
-        input.push(Item::FunctionCallOutput { call_id: &answered.id, output: &turn.content });
+        input.push(Item::FunctionCallOutput { call_id: call_id(&answered.id), output: &turn.content });
     } else if !attachments.is_empty() {
         let parts = attachments.iter().map(part).chain([Part::Text { text: &turn.content }]);
         input.push(Item::WithFiles { role: turn.role, content: parts.collect() });
@@ -144,10 +145,15 @@ fn add_turn<'a>(input: &mut Vec<Item<'a>>, turn: &'a Message, call: &Outgoing<'a
         input.push(Item::Message { role: turn.role, content: &turn.content });
     }
     input.extend(turn.tool_calls.iter().map(|tool_call| Item::FunctionCall {
-        call_id: &tool_call.id,
-        name: &tool_call.name,
+        call_id: call_id(&tool_call.id),
+        name: outgoing::tool_name(&tool_call.name),
         arguments: outgoing::arguments(tool_call).to_string(),
     }));
+}
+
+/// Another provider's id may be longer than the API takes.
+fn call_id(id: &str) -> Cow<'_, str> {
+    if id.len() <= 64 { id.into() } else { outgoing::portable_id(id).into() }
 }
 
 fn part(attachment: &Attachment) -> Part<'_> {
