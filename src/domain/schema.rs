@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::{Invalid, Object};
 
+/// Only a pattern with look-around backtracks. Schema generators write those, as for an e-mail address.
+const MOST_BACKTRACKS: usize = 100_000;
+
 /// A compiled JSON Schema.
 #[derive(Debug)]
 pub struct Schema {
@@ -12,10 +15,10 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Patterns run in linear time, and no `$ref` is fetched.
+    /// No `$ref` is fetched.
     pub fn compile(source: Value) -> Result<Self, String> {
         let validator = jsonschema::options()
-            .with_pattern_options(jsonschema::PatternOptions::regex())
+            .with_pattern_options(jsonschema::PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS))
             .build(&source)
             .map_err(|error| describe(&error))?;
         Ok(Self { source, validator })
@@ -43,7 +46,7 @@ impl Schema {
     pub fn check_field(&self, value: &Value) -> Result<(), Invalid> {
         self.validator.validate(value).map_err(|error| {
             let path = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
-            Invalid::field(path, format!("{}.", super::json::shorten(&error.to_string(), 300)))
+            Invalid::field(path, format!("{}.", fault(&error)))
         })
     }
 
@@ -90,12 +93,17 @@ fn drop_nulls(value: &mut Value) {
 }
 
 fn describe(error: &jsonschema::ValidationError<'_>) -> String {
-    let fault = error.to_string();
-    let fault = super::json::shorten(&fault, 300);
     match error.instance_path().as_str() {
-        "" => fault.into_owned(),
-        path => format!("at {path}: {fault}"),
+        "" => fault(error),
+        path => format!("at {path}: {}", fault(error)),
     }
+}
+
+/// The value comes first in a message, so a long one is cut before it can push the cause out.
+fn fault(error: &jsonschema::ValidationError<'_>) -> String {
+    let value = error.instance().to_string();
+    let message = error.masked_with(super::json::shorten(&value, 100)).to_string();
+    super::json::shorten(&message, 400).into_owned()
 }
 
 /// The JSON in a reply: all of it, or the inside of its Markdown fence.
@@ -138,5 +146,28 @@ pub fn restore_empty_objects(schema: &mut Value) {
             ) => restore_empty_objects(value),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Schema;
+
+    #[test]
+    fn a_pattern_may_look_ahead_and_may_not_run_away() {
+        let address = Schema::compile(json!({"pattern": r"^(?!\.)(?!.*\.\.)[\w.]+@\w+$"})).unwrap();
+        assert_eq!(address.validate(&json!("a.b@c")), Ok(()));
+        assert!(address.validate(&json!("a..b@c")).is_err());
+        let endless = Schema::compile(json!({"pattern": "^(a|aa|(?=a)a)*b$"})).unwrap();
+        assert!(endless.validate(&json!("a".repeat(200))).is_err());
+    }
+
+    #[test]
+    fn a_fault_in_a_long_value_still_names_its_cause() {
+        let schema = Schema::compile(json!({"maxItems": 10})).unwrap();
+        let fault = schema.validate(&json!(vec!["openai/gpt-5-mini"; 50])).unwrap_err();
+        assert!(fault.ends_with("has more than 10 items"), "{fault}");
     }
 }

@@ -1,7 +1,9 @@
 //! A bounded map for things that are worked out from callers' text and then reused.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 pub struct Cache<T> {
     entries: RwLock<HashMap<String, Arc<T>>>,
@@ -14,12 +16,12 @@ impl<T> Cache<T> {
     }
 
     pub fn get(&self, key: &str) -> Option<Arc<T>> {
-        self.entries.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+        self.entries.read().get(key).cloned()
     }
 
     /// Returns the entry that another thread made meanwhile, if one did.
     pub fn keep(&self, key: String, value: T) -> Arc<T> {
-        let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.write();
         if entries.len() >= self.capacity {
             // Entries in use stay; there are no more of them than calls in flight.
             entries.retain(|_, entry| Arc::strong_count(entry) > 1);

@@ -3,9 +3,9 @@
 //! There is no limit until the first 429. Each one lowers the limit to the number of other calls that
 //! were in flight when it was sent. Each answer raises it: slowly at first, then doubling every round.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -58,7 +58,7 @@ impl Gate {
 
     /// Whether calls of this process may be what has used up the machine's ports.
     pub fn is_busy(&self) -> bool {
-        let state = self.state();
+        let state = self.state.lock();
         state.in_flight > 1000 || state.last_answer.is_some_and(|at| at.elapsed() < 2 * MEMORY)
     }
 
@@ -66,11 +66,11 @@ impl Gate {
         struct Waiting<'a>(&'a Gate);
         impl Drop for Waiting<'_> {
             fn drop(&mut self) {
-                self.0.state().waiting -= 1;
+                self.0.state.lock().waiting -= 1;
             }
         }
 
-        self.state().waiting += 1;
+        self.state.lock().waiting += 1;
         let _waiting = Waiting(self);
         let _first = self.line.lock().await;
         loop {
@@ -83,7 +83,7 @@ impl Gate {
 
     fn try_enter(&self, may_pass: usize) -> Option<Slot<'_>> {
         let now = Instant::now();
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.limit.take_if(|limit| limit.expires <= now);
         let others = state.in_flight;
         let is_full = state.limit.as_ref().is_some_and(|limit| (others + 1) as f64 > limit.calls);
@@ -93,16 +93,12 @@ impl Gate {
         state.in_flight += 1;
         Some(Slot { gate: self, others, since: now })
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Slot<'_> {
     pub fn answered(&self) {
         let now = Instant::now();
-        let mut state = self.gate.state();
+        let mut state = self.gate.state.lock();
         state.last_answer = Some(now);
         let waiting = state.waiting as f64;
         let Some(limit) = &mut state.limit else { return };
@@ -123,7 +119,7 @@ impl Slot<'_> {
     /// Notes a 429 that costs this call a wait of `penalty`. Returns how many calls in a row have now been
     /// refused with no other in flight, or 0 if this one had company.
     pub fn refused(&mut self, penalty: Duration) -> u32 {
-        let mut state = self.gate.state();
+        let mut state = self.gate.state.lock();
         let is_alone = state.in_flight == 1 && self.others == 0;
         let (calls, lone_before) =
             state.limit.as_ref().map_or((f64::MAX, 0), |limit| (limit.calls, limit.lone_refusals));
@@ -143,7 +139,7 @@ impl Slot<'_> {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut state = self.gate.state();
+        let mut state = self.gate.state.lock();
         state.in_flight -= 1;
         if state.waiting > 0 {
             self.gate.room.notify_one();

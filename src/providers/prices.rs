@@ -1,10 +1,11 @@
 //! What a call costs: the operator's price, else the provider's own bill, else the `genai-prices` table.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::Once;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use genai_prices::{Calculator, PriceRequest, UsageKey};
+use parking_lot::Mutex;
 
 use crate::config::providers::{PriceOverride, ProviderSettings};
 use crate::domain::{Cost, Rates, Usage};
@@ -134,7 +135,7 @@ impl Sheet {
 impl Listing {
     fn reading(&self) -> Option<Reading> {
         let minute = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() / 60;
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self.current.lock();
         if current.is_none_or(|reading| reading.minute != minute) {
             *current = self.read(minute);
         }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
@@ -66,7 +67,7 @@ impl Access {
     }
 
     fn find(&self, hash: &KeyHash) -> Option<Arc<Holder>> {
-        let stored = self.stored.read().unwrap_or_else(PoisonError::into_inner).get(hash).cloned();
+        let stored = self.stored.read().get(hash).cloned();
         stored.or_else(|| (self.owner_key.as_ref() == Some(hash)).then(|| self.owner.clone()))
     }
 }
@@ -137,7 +138,7 @@ impl Service {
         self.world.outbound.allow_loopback(is_keyless || self.config.own_work_only);
         if last_read.is_none_or(|(known, _)| known != version) {
             let live = self.store.live_keys().await?;
-            let mut stored = access.stored.write().unwrap_or_else(PoisonError::into_inner);
+            let mut stored = access.stored.write();
             let mut before = std::mem::take(&mut *stored);
             stored.extend(live.into_iter().map(|(hash, project, is_admin)| {
                 let new = || Holder::new(Caller { project, is_admin }, &self.config);

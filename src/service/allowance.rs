@@ -1,10 +1,10 @@
 //! What each project may still spend and queue. Read once a second, and counted here in between.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use chrono::{Datelike, Months, NaiveTime, Utc};
+use parking_lot::Mutex;
 
 use super::{Error, Result, Service};
 use crate::domain::{Cost, ErrorCode, Invalid, ProjectId, RunError};
@@ -16,23 +16,19 @@ const PAUSE_WHEN_QUEUE_IS_FULL: Duration = Duration::from_secs(5);
 pub(super) struct Allowances(Mutex<HashMap<ProjectId, Standing>>);
 
 impl Allowances {
-    fn all(&self) -> MutexGuard<'_, HashMap<ProjectId, Standing>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn of(&self, project: ProjectId) -> Standing {
-        self.all().get(&project).copied().unwrap_or_default()
+        self.0.lock().get(&project).copied().unwrap_or_default()
     }
 
     pub fn count_queued(&self, project: ProjectId) {
-        self.all().entry(project).or_default().queued += 1;
+        self.0.lock().entry(project).or_default().queued += 1;
     }
 }
 
 impl Service {
     pub async fn read_allowances(&self) -> Result<()> {
         let standings = self.store.standings().await?;
-        *self.allowances.all() = standings;
+        *self.allowances.0.lock() = standings;
         Ok(())
     }
 
@@ -64,7 +60,7 @@ impl Service {
     }
 
     pub fn count_spending(&self, project: ProjectId, cost: Cost) {
-        if let Some(standing) = self.allowances.all().get_mut(&project) {
+        if let Some(standing) = self.allowances.0.lock().get_mut(&project) {
             standing.spent += cost;
         }
     }

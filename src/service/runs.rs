@@ -30,7 +30,7 @@ impl Service {
         key: Option<&str>,
     ) -> Result<Arc<Run>> {
         let idempotency = key.map(|key| idempotency(key, &request)).transpose()?;
-        match self.prepare(project, request).await.and_then(|spec| self.check_queue(project).map(|()| spec)) {
+        match self.prepare(project, request).await {
             Ok(spec) => self.start(NewRun { idempotency, ..NewRun::new(project, spec) }).await,
             // A request that once worked is still a repeat, even if its agent has since been deleted.
             Err(refusal) => Box::pin(self.repeat_of(project, idempotency.as_ref())).await?.ok_or(refusal),
@@ -40,6 +40,9 @@ impl Service {
     /// Stores a prepared run, and executes it here at once if there is room. If its key or its
     /// slot in a job is taken, returns the run that has it.
     pub async fn start(&self, run: NewRun) -> Result<Arc<Run>> {
+        if let (None, Err(refusal)) = (run.job, self.check_queue(run.project)) {
+            return Box::pin(self.repeat_of(run.project, run.idempotency.as_ref())).await?.ok_or(refusal);
+        }
         let claimed = Claimed::fresh(run.id, run.project, run.spec.clone());
         let execute = self.slots.take_for_new_run(run.job.is_some(), &claimed).map(|slot| {
             let slots = self.slots.clone();

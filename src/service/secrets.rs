@@ -1,9 +1,9 @@
 //! The secrets that sign each project's webhooks and tool calls.
 
 use std::collections::HashMap;
-use std::sync::{PoisonError, RwLock};
 
 use anyhow::Context;
+use parking_lot::RwLock;
 use secrecy::ExposeSecret;
 
 use super::{Result, Service};
@@ -26,13 +26,13 @@ impl Secrets {
 
 impl Service {
     pub async fn signing_secret(&self, project: ProjectId) -> Result<SigningSecret> {
-        if let Some(known) = self.secrets.0.read().unwrap_or_else(PoisonError::into_inner).get(&project) {
+        if let Some(known) = self.secrets.0.read().get(&project) {
             return Ok(known.clone());
         }
         let stored = Box::pin(self.store.signing_secret(project, SigningSecret::generate().expose())).await?;
         let secret =
             SigningSecret::parse(&stored).map_err(|error| store::Error::Unreadable(error.to_string()))?;
-        self.secrets.0.write().unwrap_or_else(PoisonError::into_inner).insert(project, secret.clone());
+        self.secrets.0.write().insert(project, secret.clone());
         Ok(secret)
     }
 }

@@ -1,8 +1,9 @@
 //! The runs that this process executes, and its room for more.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot};
 use uuid::Uuid;
 
@@ -58,10 +59,6 @@ impl Slots {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Jobs leave a quarter of the slots, so that a single run need not wait for them.
     fn room(&self, state: &State, of_job: bool) -> usize {
         let for_jobs = self.capacity - self.capacity.div_ceil(4).min(self.capacity.saturating_sub(1));
@@ -71,7 +68,7 @@ impl Slots {
 
     /// A slot for a run that is about to be stored, unless it has to queue.
     pub(super) fn take_for_new_run(self: &Arc<Self>, of_job: bool, run: &Claimed) -> Option<Slot> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let has_backlog = state.backlog[0] || state.backlog[usize::from(of_job)];
         (!has_backlog && self.room(&state, of_job) > state.reserved)
             .then(|| self.assign(&mut state, of_job, run))
@@ -80,7 +77,7 @@ impl Slots {
     /// Sets aside up to `most` slots for a claim, and says how many. With none to spare, it is
     /// unknown whether runs are queued, so the next freed slot must look.
     pub fn reserve(&self, of_job: bool, most: usize) -> usize {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let room = self.room(&state, of_job);
         // Until runs are known to be queued, an idle poll leaves half the room to new runs.
         let share = if state.backlog[usize::from(of_job)] { room } else { room.div_ceil(2) };
@@ -92,7 +89,7 @@ impl Slots {
     /// Executes what a claim brought, and frees the rest of its reservation. Says whether it
     /// filled all of it, so that more may be queued.
     pub fn fill(self: &Arc<Self>, of_job: bool, claimed: Vec<Claimed>) -> bool {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let is_full = std::mem::take(&mut state.reserved) == claimed.len();
         state.backlog[usize::from(of_job)] = is_full;
         let runs: Vec<_> =
@@ -122,33 +119,33 @@ impl Slots {
 
     /// The runs to execute. Only the first caller gets them.
     pub fn take_inbox(&self) -> Option<mpsc::UnboundedReceiver<(Slot, Claimed)>> {
-        self.inbox.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.inbox.lock().take()
     }
 
     /// The epoch under which this process executes the run, and the run's project.
     pub fn holder(&self, id: Uuid) -> Option<(i32, ProjectId)> {
-        self.state().holders.get(&id).map(|holder| (holder.epoch, holder.project))
+        self.state.lock().holders.get(&id).map(|holder| (holder.epoch, holder.project))
     }
 
     pub fn in_use(&self) -> usize {
-        self.state().used.iter().sum()
+        self.state.lock().used.iter().sum()
     }
 
     /// Stops the run's execution here, if its epoch is below `epoch`.
     pub fn revoke(&self, id: Uuid, epoch: i32) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.holders.get(&id).is_some_and(|holder| holder.epoch < epoch) {
             state.holders.remove(&id);
         }
     }
 
     pub fn revoke_all(&self) {
-        self.state().holders.clear();
+        self.state.lock().holders.clear();
     }
 
     /// Gives out no more slots.
     pub fn close(&self) {
-        self.state().is_closed = true;
+        self.state.lock().is_closed = true;
     }
 }
 
@@ -160,7 +157,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let mut state = self.slots.state();
+        let mut state = self.slots.state.lock();
         state.used[usize::from(self.of_job)] -= 1;
         if state.holders.get(&self.id).is_some_and(|holder| holder.epoch == self.epoch) {
             state.holders.remove(&self.id);

@@ -1,9 +1,10 @@
 //! Wakes those who wait for a run or for work: in memory here, and through the relay elsewhere.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
@@ -84,7 +85,7 @@ impl Changes {
     pub fn subscribe(self: &Arc<Self>, id: Uuid, interest: Interest) -> Subscription {
         let (sender, changes) = mpsc::unbounded_channel();
         let number = self.next_subscriber.fetch_add(1, Ordering::Relaxed);
-        lock(&self.topics).entry(id).or_default().subscribers.push((number, interest, sender));
+        self.topics.lock().entry(id).or_default().subscribers.push((number, interest, sender));
         Subscription { owner: self.clone(), id, number, changes }
     }
 
@@ -116,7 +117,7 @@ impl Changes {
     }
 
     pub fn take_revoked(&self) -> Vec<(Uuid, i32)> {
-        std::mem::take(&mut lock(&self.revoked))
+        std::mem::take(&mut self.revoked.lock())
     }
 
     pub(super) fn receive(&self, relayed: Relayed) {
@@ -127,24 +128,24 @@ impl Changes {
             Relayed::TextWanted(id) => self.deliver(id, &Change::TextWanted),
             Relayed::Signal(signal) => self.signals[signal as usize].notify_one(),
             Relayed::Revoked(id, epoch) => {
-                lock(&self.revoked).push((id, epoch));
+                self.revoked.lock().push((id, epoch));
                 self.signals[Signal::RunsRevoked as usize].notify_one();
             }
         }
     }
 
     fn deliver(&self, id: Uuid, change: &Change) {
-        if let Some(topic) = lock(&self.topics).get(&id) {
+        if let Some(topic) = self.topics.lock().get(&id) {
             topic.send(change);
         }
     }
 
     pub(super) fn polled_ids(&self) -> Vec<Uuid> {
-        lock(&self.topics).iter().filter(|(_, topic)| topic.is_polled).map(|(id, _)| *id).collect()
+        self.topics.lock().iter().filter(|(_, topic)| topic.is_polled).map(|(id, _)| *id).collect()
     }
 
     pub(super) fn compare(&self, id: Uuid, now: Fingerprint) {
-        if let Some(topic) = lock(&self.topics).get_mut(&id)
+        if let Some(topic) = self.topics.lock().get_mut(&id)
             && topic.last_polled.replace(now) != Some(now)
         {
             topic.send(if now.is_at_rest { &Change::Moved } else { &Change::Advanced });
@@ -177,7 +178,7 @@ pub struct Subscription {
 impl Subscription {
     /// Also poll the run, in case another replica executes it and a notification is lost.
     pub fn poll_as_backstop(&self) {
-        if let Some(topic) = lock(&self.owner.topics).get_mut(&self.id) {
+        if let Some(topic) = self.owner.topics.lock().get_mut(&self.id) {
             topic.is_polled = true;
         }
     }
@@ -194,15 +195,11 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let mut topics = lock(&self.owner.topics);
+        let mut topics = self.owner.topics.lock();
         let Some(topic) = topics.get_mut(&self.id) else { return };
         topic.subscribers.retain(|(number, ..)| *number != self.number);
         if topic.subscribers.is_empty() {
             topics.remove(&self.id);
         }
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

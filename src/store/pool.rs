@@ -3,17 +3,15 @@
 //! After a failover or a partition, a connection may never answer and never close. sqlx would wait on it
 //! until TCP gives up, a quarter of an hour later, and keep its place in the pool all that time.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
+use parking_lot::Mutex;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgQueryResult, PgRow, PgStatement, PgTypeInfo};
 use sqlx::{Connection, Either, Execute, Executor, PgPool, PgTransaction, Postgres, SqlStr};
 use tokio_util::sync::CancellationToken;
-
-use super::changes::lock;
 
 const SIZE: u32 = 10;
 
@@ -28,7 +26,7 @@ impl Pool {
     /// Fails the statements under way, and goes on with new connections.
     pub fn replace_connections(&self, options: PgConnectOptions) {
         let fresh = (connect_lazily(options), CancellationToken::new());
-        std::mem::replace(&mut *lock(&self.0), fresh).1.cancel();
+        std::mem::replace(&mut *self.0.lock(), fresh).1.cancel();
     }
 
     pub async fn begin(&self) -> sqlx::Result<PgTransaction<'static>> {
@@ -36,7 +34,7 @@ impl Pool {
     }
 
     pub async fn close(&self) {
-        let pool = lock(&self.0).0.clone();
+        let pool = self.0.lock().0.clone();
         pool.close().await;
     }
 
@@ -44,7 +42,7 @@ impl Pool {
     where
         F: Future<Output = sqlx::Result<T>> + Send + 'e,
     {
-        let (pool, replaced) = lock(&self.0).clone();
+        let (pool, replaced) = self.0.lock().clone();
         let work = work(pool);
         Box::pin(
             async move { replaced.run_until_cancelled(work).await.unwrap_or(Err(sqlx::Error::PoolClosed)) },

@@ -4,14 +4,14 @@
 //! sent afterwards, many at a time, and only while there is another replica to hear them.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use super::changes::{Fingerprint, lock};
+use super::changes::Fingerprint;
 use super::{Result, Signal, Store, TextDelta};
 use crate::domain::json;
 
@@ -52,7 +52,7 @@ impl Outbox {
         if !self.has_audience.load(Ordering::Relaxed) {
             return;
         }
-        let mut unsent = lock(&self.unsent);
+        let mut unsent = self.unsent.lock();
         match change() {
             _ if unsent.len() >= MOST_UNSENT => {}
             Relayed::Text(id, mut delta) => loop {
@@ -77,7 +77,7 @@ impl Store {
     }
 
     pub async fn relay_changes(&self) -> Result<()> {
-        let unsent = std::mem::take(&mut *lock(&self.changes.outbox.unsent));
+        let unsent = std::mem::take(&mut *self.changes.outbox.unsent.lock());
         let mut signals = HashSet::new();
         let is_news =
             |change: &&Relayed| !matches!(change, Relayed::Signal(signal) if !signals.insert(*signal));

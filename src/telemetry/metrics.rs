@@ -1,7 +1,7 @@
 //! Prometheus metrics. Busy paths keep their handles, so counting formats and allocates nothing.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock};
 
 use http::StatusCode;
 use metrics::{
@@ -9,6 +9,7 @@ use metrics::{
     histogram,
 };
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use parking_lot::RwLock;
 
 use crate::domain::{ModelRecord, RunSummary, Status, ToolStatus, json};
 
@@ -134,10 +135,10 @@ impl<T> Family<T> {
     }
 
     fn with(&self, value: &str, count: impl FnOnce(&T)) {
-        if let Some(member) = self.members.read().unwrap_or_else(PoisonError::into_inner).get(value) {
+        if let Some(member) = self.members.read().get(value) {
             return count(member);
         }
-        let mut members = self.members.write().unwrap_or_else(PoisonError::into_inner);
+        let mut members = self.members.write();
         let value = if members.len() < MOST_LABEL_VALUES { value } else { "other" };
         count(members.entry(value.to_owned()).or_insert_with(|| (self.register)(value.to_owned().into())));
     }

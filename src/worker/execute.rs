@@ -1,9 +1,10 @@
 //! Executes claimed runs, each as a task of its own.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use tracing::Instrument;
 
 use super::report;
@@ -121,7 +122,7 @@ impl Journal for RunJournal {
     }
 
     fn stream(&self, call: &Key, role: Role, delta: Delta<'_>) {
-        let mut text = self.text.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut text = self.text.lock();
         let start = || Box::new(TextPublisher::new(&self.service.store.changes, self.owned.id));
         text.get_or_insert_with(start).publish(call, role, delta);
     }

@@ -115,6 +115,8 @@ async fn a_full_queue_refuses_new_runs_and_drops_none() {
     };
     assert!(ids.len() >= 3 && refused.headers.contains_key("retry-after"));
     refused.expect_problem(429, "queue_full");
+    let chat = json!({"model": "react", "messages": [{"role": "user", "content": "Hi"}], "fake": {}});
+    assert_eq!(api.post("/v1/chat/completions", chat).await.expect(429)["error"]["code"], "queue_full");
     assert_eq!(Reply::of(under_key(&api)).await.expect(202)["id"], first["id"]);
     let owner = api.key.replace(new_key(&database, "shop", false).await);
     api.submit(faked()).await;
