@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -20,7 +21,21 @@ pub fn count_words(text: &str) -> usize {
         let unspaced = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}";
         Regex::new(&format!(r"[{unspaced}]|[^{unspaced}\s\u200B—―…，！？；：]+")).expect("a valid pattern")
     });
-    PIECE.find_iter(text).filter(|piece| piece.as_str().chars().any(char::is_alphanumeric)).count()
+    PIECE.find_iter(text).map(|piece| words_in(piece.as_str())).sum()
+}
+
+/// Thai, Lao, Khmer and Burmese put spaces only between phrases.
+fn words_in(piece: &str) -> usize {
+    static RUNS_ON: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]").expect("a valid pattern"));
+    static SEGMENTER: LazyLock<WordSegmenterBorrowed> =
+        LazyLock::new(|| WordSegmenter::new_lstm(Default::default()));
+    let is_word = |text: &str| text.chars().any(char::is_alphanumeric);
+    if !RUNS_ON.is_match(piece) {
+        return is_word(piece).into();
+    }
+    let breaks: Vec<usize> = SEGMENTER.segment_str(piece).collect();
+    breaks.windows(2).filter(|ends| is_word(&piece[ends[0]..ends[1]])).count()
 }
 
 pub(super) fn min_words(check: &Check) -> Result<Rule, String> {

@@ -51,6 +51,9 @@ fn words_are_counted_as_people_count_them() {
         ("안녕하세요 세계", 2),
         ("我爱Rust语言。", 5),
         ("コーヒーを飲む", 7),
+        ("ฉันกินข้าว", 3),
+        ("ຂ້ອຍກິນເຂົ້າ", 3),
+        ("ខ្ញុំស្រឡាញ់អ្នក", 3),
         ("", 0),
     ] {
         assert_eq!(count_words(text), words, "{text}");
