@@ -81,6 +81,9 @@ pub struct RunSpec {
     /// effect is sent unless `allow_side_effects`.
     #[serde(skip_serializing_if = "is_default")]
     pub rehearsal: bool,
+    /// The caller named a bound in dollars, which a model without a price would escape.
+    #[serde(skip_serializing_if = "is_default")]
+    pub priced_only: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub allow_side_effects: bool,
     /// Results from a past run, which stand in for the tools that gave them.

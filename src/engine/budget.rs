@@ -130,6 +130,12 @@ impl Budget {
     }
 }
 
+/// For a model that a loop chose as it ran, and so could not be refused at submission.
+pub fn unpriced(model: &str) -> RunError {
+    let message = format!("`{model}` has no known price, so `maxCost` could not be kept.");
+    RunError::new(ErrorCode::LimitReached, message)
+}
+
 fn reached(name: &str, limit: impl std::fmt::Display, used: impl std::fmt::Display) -> RunError {
     let message = format!("limits.{name} is {limit}; with {used} used, it leaves no room for another reply.");
     RunError::new(ErrorCode::LimitReached, message)

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::budget::tokens_beside_messages;
+use super::budget::{self, tokens_beside_messages};
 use super::execution::{Execution, milliseconds_since};
 use super::{Context, Prompt, Reply, fake};
 use crate::domain::{
@@ -165,6 +165,7 @@ impl Execution {
         let admitted = self.until(|state| match is_real.then(|| self.journal.may_call(model)) {
             _ if Instant::now() >= self.deadline => Some(Err(state.budget.timed_out())),
             Some(Err(refusal)) => Some(Err(refusal)),
+            Some(_) if spec.priced_only && rates.is_none() => Some(Err(budget::unpriced(model))),
             _ => state.budget.admit(&state.outcome.spend, input_tokens, wanted, rates),
         });
         let mut record = ModelRecord::new(prompt.role, model);

@@ -34,6 +34,7 @@ impl Service {
             attachments: request.attachments,
             checks: request.checks,
             limits: request.limits,
+            priced_only: request.limits.max_cost.is_some(),
             stream: request.stream,
             webhook: request.webhook,
             metadata: request.metadata,

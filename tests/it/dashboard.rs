@@ -342,7 +342,7 @@ async fn the_list_filters_pages_and_shows_spend_while_a_run_is_under_way() {
     let visitor = Visitor::of(&server);
     server.submit(json!({"task": "The oldest", "loop": "reflect-retry", "metadata": {"ticket": 77}})).await;
     model.until_count(2).await;
-    let spending = ["$0.00000450 spent this month", "Running<b>1</b>", "The oldest", "$0.00000450", "so far"];
+    let spending = ["$0.0000045 spent this month", "Running<b>1</b>", "The oldest", "$0.0000045", "so far"];
     assert_shows(&visitor.page("/ui/runs").await, &spending);
 
     for _ in 0..50 {

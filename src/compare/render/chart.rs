@@ -49,7 +49,7 @@ pub fn chart(report: &Report) -> Option<Markup> {
         frontier.map(|point| format!("{},{}", x(point.expense), y(point.quality))).collect();
     let mut labels = Labels::default();
     Some(html! {
-        figure.chart tabindex="0" {
+        figure.chart {
             svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label="Quality against cost, by variant" {
                 @for quality in [0.0, 0.25, 0.5, 0.75, 1.0] {
                     line.grid x1=(LEFT) x2=(RIGHT) y1=(y(quality)) y2=(y(quality)) {}
@@ -59,7 +59,7 @@ pub fn chart(report: &Report) -> Option<Markup> {
                     text.axis x=(x(expense)) y=(BOTTOM + 20.0) text-anchor="middle" { (amount(expense)) }
                 }
                 text.axis x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 8.0) text-anchor="middle" {
-                    @if report.is_priced() { "Cost an answer" } @else { "Tokens an answer" }
+                    @if report.is_priced() { "Cost per answer" } @else { "Tokens per answer" }
                 }
                 text.axis transform={ "translate(12 " (y(0.5)) ") rotate(-90)" } text-anchor="middle" {
                     @if report.metric == Some(Metric::Score) { "Quality, by the judge" } @else { "Pass rate" }

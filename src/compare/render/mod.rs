@@ -116,7 +116,9 @@ pub fn percent(rate: f64) -> String {
 pub fn dollars(cost: Cost) -> String {
     let amount = cost.dollars();
     let decimals = if amount > 0.0 { (2.0 - amount.log10().floor()).max(2.0) } else { 0.0 } as usize;
-    format!("${amount:.decimals$}")
+    let text = format!("${amount:.decimals$}");
+    let (with_cents, beyond) = text.split_at(text.len() - decimals.saturating_sub(2));
+    format!("{with_cents}{}", beyond.trim_end_matches('0'))
 }
 
 /// Dollars, or tokens when a model has no price.

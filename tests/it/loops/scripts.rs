@@ -167,3 +167,15 @@ async fn parallel_chains_survive_a_crash_whatever_order_they_finished_in() {
     assert_eq!(service.start().await.wait(&id).await["output"], "a++b+++");
     assert_eq!(model.count(), 6, "only the call in flight is made again");
 }
+
+#[tokio::test]
+async fn a_model_without_a_price_cannot_escape_a_named_cost_limit() {
+    let model = Mock::saying(&["Hello."]).await;
+    let server = Server::with_model(&model).await;
+    upload(&server, "own", r#"return (await ctx.prompt("Hi", {model: "openai/home-made"})).text;"#).await;
+
+    let bounded = server.run(json!({"task": "Go.", "loop": "own", "limits": {"maxCost": 1}})).await;
+    assert_eq!((&bounded["error"]["code"], model.count()), (&json!("limit_reached"), 0));
+    let unbounded = server.run(json!({"task": "Go.", "loop": "own"})).await;
+    assert_has(&unbounded, json!({"output": "Hello.", "cost": null}));
+}
