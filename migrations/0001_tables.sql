@@ -181,6 +181,8 @@ create table agent_loops.jobs (
     epoch integer not null default 0,
     -- Who coordinates it, or else who accepted it.
     worker_id uuid not null,
+    -- How often it has been taken from a worker that has gone, since it was last seen running.
+    crashes integer not null default 0,
     is_cancelled boolean not null default false,
     finished_at timestamptz,
     agent text collate "C",

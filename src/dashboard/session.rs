@@ -1,7 +1,7 @@
 //! Signing in with an API key. The browser keeps a session's token, and never the key.
 
 use axum::Form;
-use axum::extract::Query;
+use axum::extract::{DefaultBodyLimit, Query};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -14,11 +14,14 @@ use super::{HOME, Page, Reply, Routes, State, Viewer};
 use crate::api::{SESSION_COOKIE, session_token};
 use crate::service::SESSION_LIFETIME;
 
+/// Anyone may post here, so a form gets little room.
+const MOST_BYTES: usize = 16 << 10;
 const SIGN_IN: &str = "/ui/sign-in";
 const SIGN_OUT: &str = "/ui/sign-out";
 
 pub fn routes() -> Routes {
-    Routes::new().route(SIGN_IN, get(show).post(sign_in)).route(SIGN_OUT, post(sign_out))
+    let routes = Routes::new().route(SIGN_IN, get(show).post(sign_in)).route(SIGN_OUT, post(sign_out));
+    routes.layer(DefaultBodyLimit::max(MOST_BYTES))
 }
 
 pub fn is_open_to_all(path: &str) -> bool {

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
 use super::{MAX_CELLS, MAX_COLUMNS, MAX_TASKS, Row, Table, too_large, unreadable};
-use crate::domain::{Invalid, Object};
+use crate::domain::{Invalid, Object, shape};
 
 /// The fields under which an object may hold the list of records.
 const LISTS: [&str; 5] = ["tasks", "items", "data", "rows", "examples"];
@@ -35,6 +35,9 @@ pub fn read(text: &str) -> Result<Table, Invalid> {
 
     let (mut names, mut rows, mut cells) = (IndexSet::new(), Vec::new(), 0);
     for (number, record) in records {
+        let located =
+            |fault: Invalid| Invalid { detail: format!("{unit} {number}: {}", fault.detail), ..fault };
+        cells += shape::measure(record.get().as_bytes()).map_err(located)?;
         let mut row = Row::new(number);
         let fields = match serde_json::from_str(record.get()).map_err(broken)? {
             Value::Object(fields) => fields,
@@ -52,7 +55,6 @@ pub fn read(text: &str) -> Result<Table, Invalid> {
                 value => row.cells.push((column, value)),
             }
         }
-        cells += row.cells.len();
         if names.len() > MAX_COLUMNS || cells > MAX_CELLS {
             return Err(too_large());
         }

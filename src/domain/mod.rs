@@ -13,6 +13,7 @@ mod model;
 mod run;
 pub mod schema;
 mod script;
+pub mod shape;
 mod spec;
 mod task;
 mod tool;
@@ -46,6 +47,9 @@ pub struct ProjectId(pub i32);
 impl ProjectId {
     pub const DEFAULT: Self = Self(1);
 }
+
+/// A page of large items ends once it holds this much.
+pub const PAGE_BYTES: usize = 16 << 20;
 
 /// One page of a list.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]

@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Result, Service};
-use crate::domain::{Cost, Finish, Message, Page, ProjectId, Record, Role, RunError, ToolResult, Usage};
+use crate::domain::{
+    Cost, Finish, Message, PAGE_BYTES, Page, ProjectId, Record, Role, RunError, ToolResult, Usage, json,
+};
 use crate::engine::{Transcript, cut_off_calls};
 use crate::store::StoredRun;
 
@@ -96,7 +98,13 @@ impl Service {
         limit: usize,
     ) -> Result<Page<Call>> {
         let run = self.stored_run(project, id).await?;
-        let calls = Call::all_of(&run).filter(|call| Some(call.position()) > after).take(limit + 1);
-        Ok(Page::from_overfetch(calls.collect(), limit, |call| call.position().to_string()))
+        let mut rest = Call::all_of(&run).filter(|call| Some(call.position()) > after).peekable();
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        while let Some(call) = rest.next_if(|_| items.len() < limit && bytes < PAGE_BYTES) {
+            bytes += json::to_string(&call).len();
+            items.push(call);
+        }
+        let next_cursor = rest.peek().and(items.last()).map(|call| call.position().to_string());
+        Ok(Page { items, next_cursor })
     }
 }

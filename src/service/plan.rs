@@ -14,6 +14,8 @@ use crate::domain::{
 };
 use crate::store::JobRef;
 
+const MOST_VARIANT_BYTES: usize = 32 << 20;
+
 type Resolved = (Agent, Option<Versioned>);
 
 impl Service {
@@ -33,10 +35,19 @@ impl Service {
             self.find_loop(project, &mut spec, "options").await?;
         }
         let recorded = one_result_of_each_tool(&tasks);
-        let mut variants = Vec::new();
+        let (mut variants, mut bytes) = (Vec::new(), 0);
         for (at, named) in asked.iter().enumerate() {
             let mut variant = self.plan_variant(project, &request, &agent, named, at).await?;
             let spec = &mut variant.spec;
+            bytes += json::to_string(spec).len();
+            if bytes > MOST_VARIANT_BYTES {
+                let detail = format!(
+                    "Each variant has its own copy of the agent and the messages, and together they are over \
+                     the limit of {} MiB.",
+                    MOST_VARIANT_BYTES >> 20
+                );
+                return Err(Invalid::field("variants", detail).with_code("too_large").into());
+            }
             spec.rehearsal |= kind == JobKind::Comparison || !recorded.is_empty();
             if spec.rehearsal {
                 validate_rehearsal(&RunSpec { recorded_tools: recorded.clone(), ..spec.clone() })?;

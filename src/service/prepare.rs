@@ -13,6 +13,7 @@ use crate::engine::{DynLoop, validate_fake};
 
 const MOST_TASK_BYTES: usize = 1 << 20;
 const MOST_INSTRUCTION_BYTES: usize = 1 << 20;
+const MOST_MODEL_BYTES: usize = 1024;
 const MOST_METADATA_BYTES: usize = 64 << 10;
 const MOST_METADATA_KEYS: usize = 64;
 const MOST_MESSAGES: usize = 10_000;
@@ -106,6 +107,7 @@ impl Service {
 
     pub(super) fn validate_inputs(&self, spec: &RunSpec) -> Result<(), Invalid> {
         validate_task(&spec.task)?;
+        at_most("model", spec.model().len(), MOST_MODEL_BYTES, "bytes")?;
         validate_limits(&spec.limits)?;
         validate_metadata(&spec.metadata)?;
         at_most("messages", spec.messages.len(), MOST_MESSAGES, "messages")?;

@@ -135,6 +135,12 @@ impl Service {
 
     /// Stops the run if it is under way, and removes all its text.
     pub async fn erase(&self, project: ProjectId, id: Uuid) -> Result<()> {
+        // A coordinator that found the run missing would start it again.
+        if self.store.is_run_of_unfinished_job(project, id).await? {
+            let detail =
+                "This run's comparison or batch is under way. Cancel or delete that, or wait for it.";
+            return Err(Error::conflict("run_of_job", detail));
+        }
         match self.store.erase_runs(project, &[id]).await? {
             0 => Err(Error::not_found("run", id)),
             _ => Ok(()),

@@ -13,6 +13,7 @@ const TASKS_A_STATEMENT: usize = 500;
 pub struct ClaimedJob {
     pub at: JobRef,
     pub epoch: i32,
+    pub crashes: i32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,21 +28,23 @@ impl Store {
     /// Claims jobs that are queued, whose coordinator has died, or that are this process's own but
     /// not among those it `holds`.
     pub async fn claim_jobs(&self, holds: &[Uuid], own_only: bool, most: usize) -> Result<Vec<ClaimedJob>> {
-        let claim = sqlx::query_as::<_, (Uuid, i32, String, i32)>(
-            "update agent_loops.jobs set status = 'running', epoch = epoch + 1, worker_id = $1
+        let claim = sqlx::query_as::<_, (Uuid, i32, String, i32, i32)>(
+            "update agent_loops.jobs set status = 'running', epoch = epoch + 1, worker_id = $1,
+                 crashes = crashes + (status = 'running' and worker_id <> $1)::integer
              where id = any(array(
                  select id from agent_loops.jobs
                  where finished_at is null and id <> all($2)
                      and (worker_id = $1 or (not $3
                          and (status = 'queued' or worker_id not in (select id from agent_loops.workers))))
                  order by id limit $4 for no key update skip locked))
-             returning id, project_id, kind, epoch",
+             returning id, project_id, kind, epoch, crashes",
         );
         let rows = claim.bind(self.worker_id).bind(holds).bind(own_only).bind(most as i64);
-        let claimed = rows.fetch_all(&self.pool).await?.into_iter().map(|(id, project, kind, epoch)| {
-            let kind = serde_json::from_value(kind.into())?;
-            Ok(ClaimedJob { at: JobRef { project: ProjectId(project), kind, id }, epoch })
-        });
+        let claimed =
+            rows.fetch_all(&self.pool).await?.into_iter().map(|(id, project, kind, epoch, crashes)| {
+                let kind = serde_json::from_value(kind.into())?;
+                Ok(ClaimedJob { at: JobRef { project: ProjectId(project), kind, id }, epoch, crashes })
+            });
         claimed.collect()
     }
 
@@ -56,8 +59,8 @@ impl Store {
     pub async fn check_in_job(&self, job: ClaimedJob, progress: Option<&Progress>) -> Result<JobOrders> {
         let check_in = sqlx::query_scalar(
             "with saved as (
-                 update agent_loops.jobs set progress = $3
-                 where id = $1 and epoch = $2 and $3 is not null and progress <> $3)
+                 update agent_loops.jobs set progress = $3, crashes = 0
+                 where id = $1 and epoch = $2 and $3 is not null and (progress <> $3 or crashes > 0))
              select is_cancelled from agent_loops.jobs where id = $1 and epoch = $2",
         );
         let check_in = check_in.bind(job.at.id).bind(job.epoch).bind(progress.map(json::to_string));

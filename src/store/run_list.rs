@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::runs::parse_status;
 use super::{Result, Store, parse};
-use crate::domain::{Object, Outcome, Page, ProjectId, RunSummary, Status, output_text};
+use crate::domain::{Object, Outcome, PAGE_BYTES, Page, ProjectId, RunSummary, Status, output_text};
 
 #[derive(Debug, Clone, Default)]
 pub struct RunFilter {
@@ -31,24 +31,31 @@ impl Store {
         filter: &RunFilter,
         limit: usize,
     ) -> Result<Page<RunSummary>> {
-        type Row = (Uuid, String, Option<DateTime<Utc>>, String, Option<String>);
+        type Row = (Uuid, String, Option<DateTime<Utc>>, String, Option<String>, i64);
         let rows: Vec<Row> =
             list_query(project, filter, limit + 1).build_query_as().fetch_all(&self.pool).await?;
-        let summary = |(id, status, finished_at, spec, outcome): Row| {
+        let found = rows.first().map_or(0, |row| row.5 as usize);
+        let summary = |(id, status, finished_at, spec, outcome, _): Row| {
             let status = parse_status(&status)?;
             let mut outcome: Outcome = outcome.as_deref().map(parse).transpose()?.unwrap_or_default();
             outcome.pending.retain(|_| status == Status::Waiting);
             Ok(RunSummary { finished_at, ..RunSummary::new(id, &parse(&spec)?, status, outcome) })
         };
-        let runs = rows.into_iter().map(summary).collect::<Result<Vec<_>>>()?;
-        Ok(Page::from_overfetch(runs, limit, |run| run.id.to_string()))
+        let items = rows.into_iter().take(limit).map(summary).collect::<Result<Vec<_>>>()?;
+        let next_cursor = items.last().filter(|_| found > items.len()).map(|run| run.id.to_string());
+        Ok(Page { items, next_cursor })
     }
 }
 
 fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuilder<Postgres> {
     let labels: Vec<Uuid> = filter.metadata.iter().map(|(key, value)| label(project, key, value)).collect();
-    let mut query =
-        QueryBuilder::new("select id, status::text, finished_at, spec, outcome from agent_loops.runs");
+    // Lengths come from the values' headers, so what does not fit the page is never read.
+    let mut query = QueryBuilder::new(
+        "select id, status::text, finished_at, spec, outcome, found from (
+         select *, count(*) over () as found, sum(bytes) over (order by id desc) - bytes as bytes_before from (
+         select id, status, finished_at, spec, outcome,
+             octet_length(spec) + coalesce(octet_length(outcome), 0) as bytes from agent_loops.runs",
+    );
     let mut order = "id";
     if let Some(first) = labels.first() {
         query.push(" join agent_loops.run_labels on run_id = id and label = ").push_bind(*first);
@@ -72,7 +79,8 @@ fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuild
     if let Some(before) = filter.before {
         query.push(format_args!(" and {order} < ")).push_bind(before);
     }
-    query.push(format_args!(" order by {order} desc limit {rows}"));
+    query.push(format_args!(" order by {order} desc limit {rows}) newest"));
+    query.push(format_args!(") measured where bytes_before < {PAGE_BYTES} order by id desc"));
     query
 }
 

@@ -89,6 +89,14 @@ impl Store {
         Ok(find.bind(place.job).bind(place.slot).fetch_optional(&self.pool).await?)
     }
 
+    pub async fn is_run_of_unfinished_job(&self, project: ProjectId, id: Uuid) -> Result<bool> {
+        let find = sqlx::query(
+            "select from agent_loops.runs r join agent_loops.jobs j on j.id = r.job_id
+             where r.id = $1 and j.project_id = $2 and j.finished_at is null",
+        );
+        Ok(find.bind(id).bind(project.0).fetch_optional(&self.pool).await?.is_some())
+    }
+
     pub async fn answers(&self, run: Uuid) -> Result<Vec<CallerAnswer>> {
         let read = sqlx::query_scalar("select answer from agent_loops.answers where run_id = $1");
         parse_answers(&read.bind(run).fetch_all(&self.pool).await?)

@@ -12,6 +12,7 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::MOST_CRASHES;
 use crate::compare::{Job, Progress, Report, Schedule, Slot, Stopped};
 use crate::domain::{Run, Status, ToolResult, WebhookEvent};
 use crate::service::{Error, Result, Service, blocking};
@@ -80,8 +81,9 @@ pub async fn give_up(service: &Service, job: ClaimedJob, cause: String) -> Resul
         // Most have ended already.
         let _ = service.cancel(job.at.project, run).await;
     }
-    let webhook = service.store.job_plan(job.at.id).await.ok().flatten().and_then(|plan| plan.webhook);
-    finish(service, job, webhook, Err(cause)).await
+    // If giving up has killed a worker too, the plan is what it cannot hold.
+    let plan = if job.crashes > MOST_CRASHES { Ok(None) } else { service.store.job_plan(job.at.id).await };
+    finish(service, job, plan.ok().flatten().and_then(|plan| plan.webhook), Err(cause)).await
 }
 
 async fn finish(

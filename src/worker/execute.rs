@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tracing::Instrument;
 
+use super::MOST_CRASHES;
 use super::report;
 use super::text::TextPublisher;
 use crate::domain::{Cost, Delta, Entry, ErrorCode, Key, ProjectId, Role, Run, RunError};
@@ -15,9 +16,6 @@ use crate::outbound::SigningSecret;
 use crate::service::{Owned, Result, Service, Slot};
 use crate::store::{Advanced, Change, Claimed, Signal};
 use crate::telemetry::traces;
-
-/// A run whose worker has died this often in a row, with no progress between, is the likely cause.
-const MOST_CRASHES: i32 = 6;
 
 pub async fn dispatch(service: Arc<Service>) {
     let Some(mut inbox) = service.slots.take_inbox() else { return };

@@ -10,7 +10,7 @@ use tracing::Instrument;
 
 use super::coordinate::{coordinate, give_up};
 use super::heartbeat::{Pulses, backstop};
-use super::report;
+use super::{MOST_CRASHES, report};
 use crate::service::Service;
 use crate::store::{ClaimedJob, Signal};
 
@@ -42,11 +42,15 @@ pub async fn take_on_jobs(service: Arc<Service>, pulses: Pulses) {
 
 /// After an outage the job is still this worker's, so the next claim takes it up again.
 async fn see_through(service: Arc<Service>, job: ClaimedJob) {
-    let cause = match AssertUnwindSafe(coordinate(&service, job)).catch_unwind().await {
-        Ok(Ok(())) => return,
-        Ok(Err(error)) if error.is_outage() => return,
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "its coordinator panicked".to_owned(),
+    let cause = if job.crashes >= MOST_CRASHES {
+        format!("its worker died {MOST_CRASHES} times in a row")
+    } else {
+        match AssertUnwindSafe(coordinate(&service, job)).catch_unwind().await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) if error.is_outage() => return,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "its coordinator panicked".to_owned(),
+        }
     };
     tracing::error!(cause, "a job failed");
     report("jobs", give_up(&service, job, format!("The job could not go on: {cause}")).await);

@@ -23,6 +23,9 @@ use tokio::time::timeout;
 use crate::config::ServeRole;
 use crate::service::Service;
 
+/// A run or a job whose worker has died this often in a row, with no progress between, is the likely cause.
+const MOST_CRASHES: i32 = 6;
+
 pub struct Worker {
     service: Arc<Service>,
     /// Duties that look for work. They end first at shutdown.

@@ -148,6 +148,7 @@ async fn a_session_holds_on_every_replica_until_sign_out_or_expiry() {
     let refused = stranger.post("/ui/sign-in", &[("key", "wrong-key")]).await;
     assert_eq!((refused.status, refused.headers.get("set-cookie")), (403, None));
     assert!(!refused.text.contains("wrong-key"));
+    assert_eq!(stranger.post("/ui/sign-in", &[("key", &"k".repeat(20_000))]).await.status, 413);
 
     for (next, destination) in
         [("/ui/loops", "/ui/loops"), ("//127.0.0.1/", "/ui/runs"), ("/ui/\n", "/ui/runs")]

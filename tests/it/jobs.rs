@@ -236,3 +236,38 @@ async fn a_batch_counts_how_often_each_rule_is_broken() {
     assert_eq!(rules, json!([["No jargon", 3, 9], ["max_chars 10", 1, 10], ["Be kind", 0, 9]]));
     assert_eq!(stats["passRate"], 0.6);
 }
+
+#[tokio::test]
+async fn a_run_cannot_be_erased_from_under_its_job() {
+    let gate = Gate::default();
+    let model = model_stalling_after(1, &gate).await;
+    let server = Server::with_model(&model).await;
+    let request = json!({"tasks": numbered_tasks(2), "loops": ["react"], "concurrency": 1});
+    let path = start(&server, request).await;
+    model.until_count(2).await;
+    let done = server.get("/runs?status=succeeded").await.expect(200);
+    let run = format!("/runs/{}", done["items"][0]["id"].as_str().unwrap());
+
+    server.delete(&run).await.expect_problem(409, "run_of_job");
+    gate.open();
+    server.get(&format!("{path}?wait=60")).await.expect(200);
+    server.delete(&run).await.expect(204);
+}
+
+#[tokio::test]
+async fn a_job_that_keeps_killing_its_workers_fails_alone() {
+    let (database, model) = (Database::new().await, Mock::saying(&["Hello"]).await);
+    let builder = Server::on(&database).model(&model);
+    let api = builder.clone().role("api").start().await;
+    let request = json!({"task": "Greet.", "loops": ["react"]});
+    let (doomed, spared) = (start(&api, request.clone()).await, start(&api, request).await);
+    let after_crashes = "update agent_loops.jobs j set status = 'running', worker_id = gen_random_uuid(),
+        crashes = 4 + (select count(*) from agent_loops.jobs where id > j.id)";
+    database.execute(after_crashes).await;
+
+    let _worker = builder.role("worker").start().await;
+    let doomed = api.get(&format!("{doomed}?wait=60")).await.expect(200);
+    assert_eq!(doomed["error"], "The job could not go on: its worker died 6 times in a row");
+    assert_eq!(api.get(&format!("{spared}?wait=60")).await.expect(200)["status"], "succeeded");
+    assert_eq!(model.count(), 1);
+}

@@ -131,3 +131,44 @@ async fn a_full_queue_refuses_new_runs_and_drops_none() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn what_would_grow_far_past_its_request_is_refused() {
+    let server = Server::start().await;
+    let variants: Vec<_> = (0..20).map(|at| json!({"name": format!("v{at}"), "loop": "react"})).collect();
+    let messages = json!([{"role": "user", "content": "x".repeat(2 * MIB)}]);
+    let request = json!({"task": "Go.", "messages": messages, "variants": variants, "fake": {}});
+    assert_eq!(
+        server.post("/comparisons", request).await.expect_problem(422, "too_large")["path"],
+        "variants"
+    );
+
+    let request = json!({"task": "Go.", "model": "m".repeat(2000), "fake": {}});
+    assert_eq!(server.post("/runs", request).await.expect_problem(422, "too_large")["path"], "model");
+
+    let deep = format!("\"Go.\"\n{{\"task\": \"Go.\", \"expected\": {}{}}}", "[".repeat(99), "]".repeat(99));
+    let put = server.request(Method::PUT, "/datasets/deep").header("content-type", "application/jsonl");
+    let refusal = Reply::of(put.body(deep)).await.expect_problem(422, "too_deep");
+    assert!(refusal["detail"].as_str().unwrap().contains("Line 2"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_page_of_large_runs_or_calls_ends_early_and_the_next_has_the_rest() {
+    let server = Server::start().await;
+    let request = json!({
+        "task": "Go.", "loop": "reflect-retry", "messages": [{"role": "user", "content": "x".repeat(9 * MIB)}],
+        "options": {"review": false}, "checks": [{"type": "equals", "value": "c"}],
+        "limits": {"maxTokens": 100_000_000}, "fake": {"agent": ["a", "b", "c"]},
+    });
+    server.run(faked()).await;
+    server.run(request.clone()).await;
+    let calls = format!("/runs/{}/calls", server.run(request).await["id"].as_str().unwrap());
+
+    for path in ["/runs", &calls] {
+        let first = server.get(path).await.expect(200);
+        let next = format!("{path}?cursor={}", first["nextCursor"].as_str().unwrap());
+        let second = server.get(&next).await.expect(200);
+        assert_eq!([&first, &second].map(|page| page["items"].as_array().unwrap().len()), [2, 1], "{path}");
+        assert!(second["nextCursor"].is_null());
+    }
+}

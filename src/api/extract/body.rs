@@ -13,12 +13,10 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::api::Problem;
-use crate::domain::{Invalid, Object, json};
+use crate::domain::{Object, json, shape};
 use crate::service::Service;
 
 const MOST_BYTES: usize = 32 << 20;
-/// Parsed, a value takes a hundred times the two bytes that it can be written in.
-const MOST_VALUES: usize = 500_000;
 /// A body must keep up this average, after a head start of `AGENT_LOOPS_CLIENT_TIMEOUT_SECONDS`.
 const LEAST_BYTES_A_SECOND: f64 = 16_384.0;
 
@@ -125,67 +123,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Body<T> {
 
     async fn from_request(request: Request, service: &Arc<Service>) -> Result<Self, Problem> {
         let RawBody(bytes) = RawBody::from_request(request, service).await?;
-        check_shape(&bytes)?;
+        shape::measure(&bytes)?;
         let value = if bytes.is_empty() { Ok(Object::new().into()) } else { serde_json::from_slice(&bytes) };
         let value = value.map_err(|error| {
             let detail = format!("The body is not valid JSON: {error}.");
             Problem::new(StatusCode::BAD_REQUEST, "invalid_json", detail)
         })?;
         Ok(Self(json::decode(value)?))
-    }
-}
-
-/// Measures JSON before it is parsed, since parsing is what takes the memory.
-fn check_shape(mut text: &[u8]) -> Result<(), Invalid> {
-    let (mut depth, mut values) = (0usize, 1);
-    while let [byte, rest @ ..] = text {
-        text = rest;
-        match byte {
-            b'"' => text = after_string(text),
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' => values += 1,
-            _ => continue,
-        }
-        if depth > json::MOST_DEPTH {
-            let detail = format!("The body nests deeper than the limit of {} levels.", json::MOST_DEPTH);
-            return Err(Invalid::field("", detail).with_code("too_deep"));
-        }
-        if values > MOST_VALUES {
-            let detail = format!("The body has more than the limit of {MOST_VALUES} JSON values.");
-            return Err(Invalid::field("", detail).with_code("too_large"));
-        }
-    }
-    Ok(())
-}
-
-fn after_string(mut text: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', text) {
-        if text[at] == b'"' {
-            return &text[at + 1..];
-        }
-        text = text.get(at + 2..).unwrap_or_default();
-    }
-    &[]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn refusal(text: &str) -> Option<&'static str> {
-        check_shape(text.as_bytes()).err().map(|invalid| invalid.code)
-    }
-
-    #[test]
-    fn only_what_stands_outside_strings_is_structure() {
-        let nested = |levels| format!("{}{}", "[".repeat(levels), "]".repeat(levels));
-        assert_eq!(refusal(&nested(json::MOST_DEPTH)), None);
-        assert_eq!(refusal(&nested(json::MOST_DEPTH + 1)), Some("too_deep"));
-        assert_eq!(refusal(&format!(r#"["\"{}"]"#, nested(100))), None);
-        assert_eq!(refusal(&format!(r#"["\\",{}]"#, nested(100))), Some("too_deep"));
-        assert_eq!(refusal(&format!(r#""{}""#, "0,".repeat(MOST_VALUES))), None);
-        assert_eq!(refusal(&format!("[{}0]", "0,".repeat(MOST_VALUES))), Some("too_large"));
-        assert_eq!(refusal(r#"["cut off \"#), None);
     }
 }
