@@ -75,6 +75,7 @@ impl Bound {
         let (side, name) = if self.is_minimum { ("least", "minimum") } else { ("most", "limit") };
         let rule = Rule::new(format!("Write at {side} {} {unit}.", self.size), move |answer| {
             let found = (self.count)(answer);
+            let unit = if found == 1 { unit.trim_end_matches('s') } else { unit };
             (self.miss(found) == 0, format!("{found} {unit}; the {name} is {}", self.size))
         });
         Rule { length: Some(self), ..rule }

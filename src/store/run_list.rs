@@ -57,9 +57,12 @@ fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuild
              octet_length(spec) + coalesce(octet_length(outcome), 0) as bytes from agent_loops.runs",
     );
     let mut order = "id";
-    if let Some(first) = labels.first() {
+    if let Some((first, others)) = labels.split_first() {
         query.push(" join agent_loops.run_labels on run_id = id and label = ").push_bind(*first);
-        query.push(" and labels @> ").push_bind(labels);
+        // Testing the first again would make the planner expect few rows, and start parallel workers.
+        if !others.is_empty() {
+            query.push(" and labels @> ").push_bind(others.to_vec());
+        }
         order = "run_id";
     }
     query.push(" where project_id = ").push_bind(project.0);

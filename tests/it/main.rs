@@ -19,6 +19,7 @@ mod providers;
 mod recovery;
 mod retention;
 mod runs;
+mod rust_loop;
 mod spending_cap;
 mod store_rules;
 mod stored_data;
