@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { parseArgs } from 'node:util';
 import { WORKLOADS, drive } from './driver.mjs';
 import { LOGS, PORT, RESULTS, STATE, local } from './places.mjs';
-import { DATABASE_URL, addHistory, probePostgres, psql, startPostgres } from './postgres.mjs';
+import { DATABASE_URL, addHistory, copyDatabase, probePostgres, psql, startPostgres } from './postgres.mjs';
 import { isOpen, start, stop, stopAll, until } from './processes.mjs';
 import { summarize } from './summary.mjs';
 import { TARGETS } from './targets.mjs';
@@ -55,6 +55,11 @@ async function measureTarget(name, workload) {
     // Plans cached while the tables were empty would otherwise be held against the target.
     afterWarmUp: target.postgres ? () => psql('bench', 'ANALYZE') : undefined,
     addHistory,
+    async startTwin() {
+      const [app] = target.processes;
+      await launch([{ ...app, name: 'twin', port: PORT.worker, env: { ...app.env, PORT: PORT.worker, DATABASE_URL: copyDatabase() } }]);
+      return { url: local(PORT.worker), headers: target.headers };
+    },
     async crash() {
       const victims = target.processes.filter((spec) => spec.worker || workload === 'w4all');
       await Promise.all(victims.map((spec) => stop(running[spec.name])));

@@ -40,6 +40,14 @@ export function addHistory(count) {
   psql('bench', ...statements);
 }
 
+// Copies the database as it is now, and returns the copy's URL.
+export function copyDatabase() {
+  psql('postgres', 'CREATE DATABASE copy');
+  pgTool('pg_dump', [...PG_CONNECT, '-f', `${STATE}/copy.sql`, 'bench']);
+  psql('copy', `\\i ${STATE}/copy.sql`, 'VACUUM ANALYZE');
+  return DATABASE_URL.replace('/bench', '/copy');
+}
+
 // Write transactions and WAL bytes per run.
 export function probePostgres() {
   const read = () => psql('postgres', "SELECT pg_snapshot_xmax(pg_current_snapshot()), pg_current_wal_lsn() - '0/0'").split('|').map(Number);

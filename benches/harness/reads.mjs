@@ -19,36 +19,39 @@ async function signIn({ url, headers }) {
   return jsonClient(url, { ...headers, cookie: reply.headers.get('set-cookie').split(';')[0] });
 }
 
-// The median time of each route, in milliseconds.
-export async function timeReads(target) {
-  const api = await signIn(target);
-  const { items } = (await api('GET', '/runs?status=succeeded&limit=200')).body;
-  const paths = {
-    get: (n) => `/runs/${items[n % items.length].id}`,
-    list: () => '/runs',
-    by_status: () => '/runs?status=failed',
-    by_loop: () => '/runs?loop=react',
-    by_agent: () => '/runs?agent=support',
-    by_metadata: () => '/runs?metadata.team=billing',
-    page_of_run: (n) => `/ui/runs/${items[n % items.length].id}`,
-    page_of_runs: () => '/ui/runs',
-    page_filtered: () => '/ui/runs?status=failed&agent=support&metadata=team%3Dbilling',
-    page_of_no_match: () => '/ui/runs?status=succeeded&agent=support&loop=reflect-retry',
-    page_of_comparisons: () => '/ui/comparisons',
-    page_of_webhooks: () => '/ui/webhooks',
-    playground: () => '/ui/playground',
-  };
+const PATHS = {
+  get: (run) => `/runs/${run}`,
+  list: () => '/runs',
+  by_status: () => '/runs?status=failed',
+  by_loop: () => '/runs?loop=react',
+  by_agent: () => '/runs?agent=support',
+  by_metadata: () => '/runs?metadata.team=billing',
+  page_of_run: (run) => `/ui/runs/${run}`,
+  page_of_runs: () => '/ui/runs',
+  page_filtered: () => '/ui/runs?status=failed&agent=support&metadata=team%3Dbilling',
+  page_of_no_match: () => '/ui/runs?status=succeeded&agent=support&loop=reflect-retry',
+  page_of_comparisons: () => '/ui/comparisons',
+  page_of_webhooks: () => '/ui/webhooks',
+  playground: () => '/ui/playground',
+};
+
+// Each route's median milliseconds on each target. They take turns, so that noise falls on all alike.
+export async function timeReads(targets) {
+  const apis = await Promise.all(targets.map(signIn));
+  const { items } = (await apis[0]('GET', `/runs?status=succeeded&limit=${REQUESTS}`)).body;
   const medians = {};
-  for (const [name, path] of Object.entries(paths)) {
-    const times = [];
-    for (let n = 0; n < REQUESTS; n++) {
-      const start = performance.now();
-      const { status, body } = await api('GET', path(n));
-      times.push(performance.now() - start);
-      if (status !== 200 || body.items?.length === 0) throw new Error(`${path(n)} gave ${status} or an empty page`);
+  for (const [name, path] of Object.entries(PATHS)) {
+    const times = apis.map(() => []);
+    for (const { id } of items) {
+      for (const [at, api] of apis.entries()) {
+        const start = performance.now();
+        const { status, body } = await api('GET', path(id));
+        times[at].push(performance.now() - start);
+        if (status !== 200 || body.items?.length === 0) throw new Error(`${path(id)} gave ${status} or an empty page`);
+      }
     }
-    medians[name] = round(times.sort((a, b) => a - b)[REQUESTS >> 1]);
+    medians[name] = times.map((all) => round(all.sort((a, b) => a - b)[all.length >> 1]));
   }
-  api.close();
+  apis.forEach((api) => api.close());
   return medians;
 }

@@ -56,7 +56,7 @@ fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuild
          select id, status, finished_at, spec, outcome,
              octet_length(spec) + coalesce(octet_length(outcome), 0) as bytes from agent_loops.runs",
     );
-    let mut order = "id";
+    let (mut order, mut leading) = ("id", String::new());
     if let Some((first, others)) = labels.split_first() {
         query.push(" join agent_loops.run_labels on run_id = id and label = ").push_bind(*first);
         // Testing the first again would make the planner expect few rows, and start parallel workers.
@@ -70,11 +70,18 @@ fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuild
         // A literal, since the planner cannot match a parameter to a partial index.
         query.push(format_args!(" and status = '{}'", status.as_str()));
     }
-    if let Some(name) = &filter.loop_name {
-        query.push(" and loop = ").push_bind(name);
-    }
-    if let Some(name) = &filter.agent {
-        query.push(" and agent = ").push_bind(name);
+    let has_narrower_index =
+        !labels.is_empty() || filter.job.is_some() || filter.status.is_some_and(|it| it != Status::Succeeded);
+    for (column, name) in [("agent", &filter.agent), ("loop", &filter.loop_name)] {
+        let Some(name) = name else { continue };
+        if has_narrower_index || !leading.is_empty() {
+            query.push(format_args!(" and {column} = ")).push_bind(name);
+        } else {
+            // Where most runs share one name, a cached plan for `=` reads them all to find a rare one.
+            // A range, in the order of the column's index, leaves the planner no such choice.
+            query.push(format_args!(" and {column} between ")).push_bind(name).push(" and ").push_bind(name);
+            leading = format!("{column} desc, ");
+        }
     }
     if let Some(job) = filter.job {
         query.push(" and job_id = ").push_bind(job);
@@ -82,7 +89,7 @@ fn list_query(project: ProjectId, filter: &RunFilter, rows: usize) -> QueryBuild
     if let Some(before) = filter.before {
         query.push(format_args!(" and {order} < ")).push_bind(before);
     }
-    query.push(format_args!(" order by {order} desc limit {rows}) newest"));
+    query.push(format_args!(" order by {leading}{order} desc limit {rows}) newest"));
     query.push(format_args!(") measured where bytes_before < {PAGE_BYTES} order by id desc"));
     query
 }

@@ -87,6 +87,9 @@ async fn no_route_and_no_duty_scans_a_large_table() {
 
     let server = builder.env("AGENT_LOOPS_CONCURRENCY", 1).start().await;
     // Postgres may switch to a generic plan from a statement's sixth use.
+    for _ in 0..60 {
+        server.get("/runs?limit=1&loop=react").await.expect(200);
+    }
     for _ in 0..8 {
         let (run, _) = tokio::join!(server.run(faked.clone()), server.run(faked.clone()));
         let path = format!("/runs/{}", run["id"].as_str().unwrap());
