@@ -46,8 +46,8 @@ pub async fn admit(service: &Service, request: &mut Parts) -> Reply<()> {
     }
     // A browser sends no key, so the dashboard's session opens the API's description too.
     let is_description = path == "/openapi.yaml" || is_under("/docs", path);
-    let caller = match is_description.then(|| session_token(&request.headers)).flatten() {
-        Some(token) if key.is_none() && !service.is_keyless() => service.resume_session(token).await?,
+    let caller = match key {
+        None if is_description => service.authenticate_session(session_token(&request.headers)).await?,
         _ => service.authenticate(key).await?,
     };
     request.extensions.insert(caller.ok_or_else(unauthorized)?);

@@ -47,10 +47,7 @@ async fn identify(service: &Service, request: &http::request::Parts) -> Reply<Op
     if !service.store.is_reachable() {
         return Err(Problem::unavailable().into());
     }
-    Ok(match session_token(&request.headers) {
-        Some(token) if !service.is_keyless() => service.resume_session(token).await?,
-        _ => service.authenticate(None).await?,
-    })
+    Ok(service.authenticate_session(session_token(&request.headers)).await?)
 }
 
 /// The defence against CSRF. Browsers set both headers themselves, and no page can change them;

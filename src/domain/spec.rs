@@ -106,6 +106,15 @@ impl RunSpec {
     pub fn model(&self) -> &str {
         self.agent.model.as_deref().unwrap_or_default()
     }
+
+    /// Each model that an option called `models` or `…Model` names, after that option's name.
+    pub fn option_models(&self) -> impl Iterator<Item = (&str, &str)> {
+        let named = self.options.iter().filter(|(name, _)| *name == "models" || name.ends_with("Model"));
+        named.flat_map(|(name, value)| {
+            let models = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            models.iter().filter_map(|model| Some((name.as_str(), model.as_str()?)))
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -155,7 +155,7 @@ impl Service {
         Ok(Variant {
             name: if asked.name.is_empty() { spec.loop_name.clone() } else { asked.name },
             rates: rates(spec.model()),
-            option_rates: option_models(&spec).map(rates).collect(),
+            option_rates: spec.option_models().map(|(_, model)| rates(model)).collect(),
             rules: crate::loops::reviewed_rules(&spec),
             has_own_agent,
             has_own_instructions,
@@ -213,13 +213,6 @@ impl Service {
 fn cost_limit(request: &ComparisonRequest) -> Limits {
     let is_named = request.budget.max_cost.or(request.gate.as_ref().and_then(|gate| gate.max_cost)).is_some();
     Limits { max_cost: is_named.then(|| request.budget.max_cost()), ..Limits::default() }
-}
-
-fn option_models(spec: &RunSpec) -> impl Iterator<Item = &str> {
-    let named = spec.options.iter().filter(|(name, _)| *name == "models" || name.ends_with("Model"));
-    let values =
-        named.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    values.filter_map(|model| model.as_str())
 }
 
 fn one_result_of_each_tool(tasks: &[Task]) -> Vec<ToolResult> {

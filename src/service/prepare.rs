@@ -1,7 +1,6 @@
 //! Turns a request into the spec of a run, refusing whatever cannot work.
 
 use base64::Engine;
-use serde_json::Value;
 
 use super::{Result, Service};
 use crate::checks::Checks;
@@ -163,14 +162,9 @@ impl Service {
             let under = |invalid: Invalid| invalid.under(&format!("agent.fallbackModels[{index}]"));
             self.validate_model(model, &spec.limits).map_err(under)?;
         }
-        for (name, value) in
-            spec.options.iter().filter(|(name, _)| *name == "models" || name.ends_with("Model"))
-        {
-            let models = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            for model in models.iter().filter_map(Value::as_str) {
-                self.validate_model(model, &spec.limits)
-                    .map_err(|invalid| invalid.under(&format!("options.{name}")))?;
-            }
+        for (name, model) in spec.option_models() {
+            self.validate_model(model, &spec.limits)
+                .map_err(|invalid| invalid.under(&format!("options.{name}")))?;
         }
         Ok(())
     }

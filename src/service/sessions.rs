@@ -23,7 +23,9 @@ impl Service {
         Ok(Some(token))
     }
 
-    pub async fn resume_session(&self, token: &str) -> Result<Option<Caller>> {
+    /// Whom a browser with this session's token, or with none, acts for.
+    pub async fn authenticate_session(&self, token: Option<&str>) -> Result<Option<Caller>> {
+        let Some(token) = token.filter(|_| !self.is_keyless()) else { return self.authenticate(None).await };
         match self.store.session(hash_of(token)).await? {
             Some(key) => self.authenticate_hash(masked(key, token)).await,
             None => Ok(None),
