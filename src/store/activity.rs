@@ -30,17 +30,16 @@ impl Activity {
 
 impl Store {
     pub async fn activity(&self, project: ProjectId) -> Result<Activity> {
-        let read = sqlx::query_as(
-            "select
-                 (select count(*) from (select from agent_loops.runs
-                      where status = 'queued' and project_id = $1 limit $2) as counted),
-                 (select count(*) from (select from agent_loops.runs
-                      where status = 'running' and project_id = $1 limit $2) as counted),
-                 (select count(*) from (select from agent_loops.runs
-                      where status = 'waiting' and project_id = $1 limit $2) as counted)",
-        );
-        // Planned for this project: a plan for any project may scan the table and hope for early hits.
-        let read = read.persistent(false).bind(project.0).bind(Activity::MOST_COUNTED + 1);
+        // Literals, since a plan for any project may scan the table and hope for early hits. An unnamed
+        // statement would be planned afresh too, but a transaction pooler may lose it before it is run.
+        let (project, most) = (project.0, Activity::MOST_COUNTED + 1);
+        let counts = ["queued", "running", "waiting"].map(|status| {
+            format!(
+                "(select count(*) from (select from agent_loops.runs
+                  where status = '{status}' and project_id = {project} limit {most}) as counted)"
+            )
+        });
+        let read = sqlx::query_as(sqlx::AssertSqlSafe(format!("select {}", counts.join(", "))));
         let (queued, running, waiting) = read.fetch_one(&self.pool).await?;
         Ok(Activity { queued, running, waiting })
     }

@@ -107,17 +107,24 @@ impl Store {
         wanted: &FromRuns,
         limit: usize,
     ) -> Result<Vec<Uuid>> {
-        let find = sqlx::query_scalar(
-            "select id from agent_loops.runs
-             where project_id = $1 and status = 'succeeded' and attachments is null
-                 and (id = any($2) or ($2 = '{}' and job_id is null))
-                 and ($3::text is null or agent = $3) and ($4 = '{}'::uuid[] or labels @> $4)
-             order by id desc limit $5",
+        // Only the filters that are given, since the best index depends on them.
+        let mut query = sqlx::QueryBuilder::new(
+            "select id from agent_loops.runs where status = 'succeeded' and attachments is null and project_id = ",
         );
+        query.push_bind(project.0);
+        if wanted.runs.is_empty() {
+            query.push(" and job_id is null");
+        } else {
+            query.push(" and id = any(").push_bind(&wanted.runs).push(")");
+        }
+        if let Some(agent) = &wanted.agent {
+            query.push(" and agent = ").push_bind(agent);
+        }
         let labels: Vec<Uuid> = labels_of(project, &wanted.metadata).collect();
-        let find =
-            find.bind(project.0).bind(&wanted.runs).bind(&wanted.agent).bind(labels).bind(limit as i64);
-        // Not kept as a prepared statement, since the best index depends on the filters given.
-        Ok(find.persistent(false).fetch_all(&self.pool).await?)
+        if !labels.is_empty() {
+            query.push(" and labels @> ").push_bind(labels);
+        }
+        query.push(format_args!(" order by id desc limit {limit}"));
+        Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
     }
 }

@@ -93,22 +93,24 @@ impl Store {
         filter: DeliveryFilter,
         limit: usize,
     ) -> Result<Page<Delivery>> {
-        let rows: Vec<DeliveryRow> = sqlx::query_as(
+        // Only the filters that are set, since the best index depends on them.
+        let mut query = sqlx::QueryBuilder::new(
             "select id, kind, subject_id, url, status, attempts, next_attempt_at
-             from agent_loops.webhook_deliveries
-             where project_id = $1 and ($2::text is null or status = $2)
-                 and ($3::uuid is null or subject_id = $3) and ($4::uuid is null or id < $4)
-             order by id desc limit $5",
-        )
-        // Planned anew each time, since the best index depends on which filters are set.
-        .persistent(false)
-        .bind(project.0)
-        .bind(filter.status.map(|status| json::wire_name(&status)))
-        .bind(filter.subject)
-        .bind(filter.before)
-        .bind(limit as i64 + 1)
-        .fetch_all(&self.pool)
-        .await?;
+             from agent_loops.webhook_deliveries where project_id = ",
+        );
+        query.push_bind(project.0);
+        if let Some(status) = filter.status {
+            // A literal, since the planner cannot match a parameter to a partial index.
+            query.push(format_args!(" and status = '{}'", json::wire_name(&status)));
+        }
+        if let Some(subject) = filter.subject {
+            query.push(" and subject_id = ").push_bind(subject);
+        }
+        if let Some(before) = filter.before {
+            query.push(" and id < ").push_bind(before);
+        }
+        query.push(format_args!(" order by id desc limit {}", limit + 1));
+        let rows: Vec<DeliveryRow> = query.build_query_as().fetch_all(&self.pool).await?;
         let deliveries = rows.into_iter().map(read_delivery).collect::<Result<_>>()?;
         Ok(Page::from_overfetch(deliveries, limit, |delivery| delivery.id.to_string()))
     }
